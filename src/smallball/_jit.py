@@ -1,0 +1,22 @@
+"""The only use of Numba's decorators, and the cache policy.
+
+Numba's cache watches only the file that defines a kernel, so a kernel never calls one in another file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Reassociation vectorizes sums. Unlike full fastmath, it keeps NaN and infinity meaningful.
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+
+
+def kernel(function: F) -> F:
+    """Compile on first use, and cache on disk wherever a folder is writable."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # Neither the install nor the home folder is writable.
+        return numba.njit(**_OPTIONS)(function)

@@ -1,0 +1,45 @@
+"""Numerical basics.
+
+Dense algebra goes through NumPy. SciPy ships a second BLAS, and the two thread pools fight for the cores.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ._types import EPS, Array, Weights
+
+
+def slices(count: int, width: int, budget: int = 2**20) -> Iterator[slice]:
+    """Split `count` items of `width` numbers each into runs of about `budget` numbers."""
+    step = max(1, budget // max(width, 1))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def soft_threshold(v: Array, threshold: float | Array) -> Array:
+    return v - np.clip(v, -threshold, threshold)
+
+
+def orthonormalize(rows: Array, weights: Weights) -> tuple[Array, Array]:
+    """A basis of the span of `rows`, orthonormal under `weights`, and the `mix` with basis = mix @ rows."""
+    weighted = rows * np.sqrt(weights)
+    norms = np.linalg.norm(weighted, axis=1)
+    norms[norms == 0] = 1
+    left, values, _ = np.linalg.svd(weighted / norms[:, None], full_matrices=False)
+    keep = values > max(rows.shape) * EPS * 8
+    mix = (left[:, keep] / values[keep]).T / norms
+    return mix @ rows, mix
+
+
+def largest_eigenvalue(apply: Callable[[Array], Array], dim: int, iterations: int = 20) -> float:
+    """A power-iteration estimate, from below, for a positive semi-definite map."""
+    v = np.random.default_rng(0).standard_normal(dim)
+    v /= np.linalg.norm(v)
+    value = 0.0
+    for _ in range(iterations):
+        v = apply(v)
+        last, value = value, float(np.linalg.norm(v))
+        if value <= last * 1.002:
+            break
+        v = v / value
+    return value

@@ -1,0 +1,34 @@
+"""The size of pure noise, as the penalty's dual norm sees it."""
+
+import numpy as np
+
+from .._linalg import slices
+from .._types import Array
+from ..problems import Problem
+from .degrees import random_rows
+
+
+def noise_sizes(
+    problem: Problem, scores: float | Array, draws: int, seed: int, gaussian: bool = False
+) -> Array:
+    """The dual norm of the correlations of `scores` times random signs, or times Gaussians, for each draw."""
+    data, rng = problem.data, np.random.default_rng(seed)
+    n, p = data.design.shape
+    sizes = np.empty(draws)
+    for part in slices(draws, max(n, p), 2**21):
+        shape = (part.stop - part.start, n)
+        multipliers = rng.standard_normal(shape) if gaussian else rng.integers(0, 2, shape, np.int8) * 2 - 1
+        noise = random_rows(multipliers, data.y) * (scores * data.weights)
+        sizes[part] = problem.penalty.dual_norms(data.design.rmatvec(noise))
+    return sizes
+
+
+def noise_floor(problem: Problem, scores: Array, level: float, seed: int) -> float:
+    """The size that noise like `scores` exceeds with probability `level`."""
+    draws = max(400, int(np.ceil(10 / level))) - 1
+    return float(np.quantile(noise_sizes(problem, scores, draws, seed), 1 - level, method="weibull"))
+
+
+def width(problem: Problem, seed: int) -> float:
+    """The Gaussian width of the unit ball under the design's covariance, over the root of the sample size."""
+    return float(noise_sizes(problem, 1.0, 200, seed, gaussian=True).mean())

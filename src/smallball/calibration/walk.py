@@ -1,0 +1,64 @@
+"""A walk down alpha that assesses each solution, and that its caller may stop."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Array, Seed
+from ..problems import Problem
+from ..problems.setup import expand
+from ..solvers import Driver, Settings, Stretch
+from .degrees import Degrees
+from .risk import Assessment, assess
+
+
+class Point(NamedTuple):
+    """One solution. `coef` belongs to `columns`, or to all columns if that is None."""
+
+    alpha: float
+    coef: Array
+    columns: Array | None
+    loss: float
+    objective: float
+    gap: float
+    df: float
+    variance: float
+    risk: float
+    criterion: float
+    evidence: float
+    spare: float
+
+
+class Walk:
+    """Collects the `points` that a rule visits."""
+
+    def __init__(self, problem: Problem, settings: Settings, seed: Seed = 0) -> None:
+        self.problem, self.settings = problem, settings
+        self.rng = np.random.default_rng(seed)
+        self.driver = Driver(problem, settings)
+        self.degrees = Degrees(problem, settings, self.rng)
+        self.points: list[Point] = []
+        self.iterations = 0
+        self.stretch: Stretch | None = None
+
+    def advance(self, alphas: Array, assessed: bool = True) -> list[Point]:
+        """Solve one or more of the leading `alphas`. Unless `assessed`, the statistics are NaN."""
+        self.stretch = stretch = self.driver.advance(alphas)
+        self.iterations += stretch.iterations
+        count = len(stretch.alphas)
+        statistics = (
+            assess(stretch, self.degrees(stretch)) if assessed else Assessment(*np.full((6, count), np.nan))
+        )
+        numbers = np.array([stretch.losses, stretch.objectives, stretch.gaps, *statistics]).T.tolist()
+        points = [
+            Point(alpha, coef, stretch.problem.columns, *row)
+            for alpha, coef, row in zip(stretch.alphas.tolist(), stretch.coefs, numbers, strict=True)
+        ]
+        self.points += points
+        return points
+
+    def at(self, alpha: float, assessed: bool = True) -> Point:
+        return self.advance(np.array([alpha]), assessed)[0]
+
+    def coef(self, point: Point) -> Array:
+        return expand(point.coef, point.columns, self.problem.dim)

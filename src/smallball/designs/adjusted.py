@@ -1,0 +1,75 @@
+"""Centring, scaling and projection of a design, without a copy of it."""
+
+import numpy as np
+
+from .._linalg import orthonormalize
+from .._types import Array, Weights
+from .base import Design, SparseForm
+
+
+class Adjusted(Design):
+    """``(X - basis.T @ loadings) * factor``: columns freed of a few directions, then scaled.
+
+    The rows of `basis` are orthonormal under `weights`, and `loadings` are the columns' components along
+    them. Centring is the case of one row of ones, with the means as loadings.
+    """
+
+    def __init__(self, base: Design, basis: Array, loadings: Array, factor: Array, weights: Weights) -> None:
+        self.base, self.basis, self.loadings, self.factor = base, basis, loadings, factor
+        self.weights = weights
+        self.shape, self.gram_limit, self.has_columns = base.shape, base.gram_limit, base.has_columns
+
+    @classmethod
+    def without(cls, base: Design, directions: Array, weights: Weights) -> "Adjusted":
+        """`base` with the span of the rows of `directions` projected out of its columns."""
+        basis = orthonormalize(directions, weights)[0]
+        loadings = base.rmatvec(basis * weights) if len(basis) else np.empty((0, base.shape[1]))
+        return cls(base, basis, loadings, np.ones(base.shape[1]), weights)
+
+    def project(self, R: Array) -> Array:
+        """Remove the directions of the basis from vectors of length n."""
+        return R - np.dot((R * self.weights) @ self.basis.T, self.basis)
+
+    def matvec(self, W: Array) -> Array:
+        W = W * self.factor
+        return self.base.matvec(W) - np.dot(W @ self.loadings.T, self.basis)
+
+    def rmatvec(self, R: Array) -> Array:
+        # Correcting the short side first spares a pass over the long one.
+        result = self.base.rmatvec(R - np.dot(R @ self.basis.T, self.basis * self.weights))
+        result *= self.factor
+        return result
+
+    def columns(self, index: Array) -> Array:
+        block = self.base.columns(index)
+        for direction, loading in zip(self.basis, self.loadings[:, index], strict=True):
+            block -= loading[:, None] if (direction == 1).all() else np.outer(loading, direction)
+        block *= self.factor[index, None]
+        return block
+
+    def compute_gram(self, weights: Weights) -> Array:
+        gram = self.base.compute_gram(weights)
+        if weights is self.weights:
+            gram -= np.dot(self.loadings.T, self.loadings)
+        elif len(self.basis):
+            weighted = self.basis * weights
+            half = self.loadings.T @ (
+                self.base.rmatvec(weighted) - weighted @ self.basis.T @ self.loadings / 2
+            )
+            gram -= half + half.T
+        gram *= self.factor
+        gram *= self.factor[:, None]
+        return gram
+
+    def outer(self, factor: Array) -> Array:
+        return self.project(self.project(self.base.outer(factor * self.factor)).T)
+
+    def subset(self, index: Array) -> Design | None:
+        base = self.base.subset(index)
+        return base and Adjusted(base, self.basis, self.loadings[:, index], self.factor[index], self.weights)
+
+    def sparse_form(self) -> SparseForm | None:
+        form = self.base.sparse_form()
+        return form and SparseForm(
+            form.matrix, form.factor * self.factor, np.vstack([form.basis, self.basis])
+        )

@@ -1,0 +1,31 @@
+"""From whatever a user passes as X to a design."""
+
+from typing import Any
+
+from scipy import sparse
+
+from .._checks import numeric_array
+from .base import Design
+from .dense import Dense
+from .operator import Operator
+from .sparse import Sparse
+
+
+def is_matrix_free(X: Any) -> bool:
+    """Whether `X` must be used through its products, rather than read as an array."""
+    return isinstance(X, Design) or hasattr(X, "matvec")
+
+
+def as_design(X: Any) -> Design:
+    """Wrap a user's design without changing it. `Design.moments` checks the entries."""
+    if isinstance(X, Design):
+        return X
+    if not (is_matrix_free(X) or sparse.issparse(X)):
+        X = numeric_array(X, "X")
+    if len(X.shape) != 2:
+        raise ValueError(f"X must have rows and columns, got shape {X.shape}. Reshape your data.")
+    if 0 in X.shape:
+        raise ValueError(f"X is empty: it has shape {X.shape}.")
+    if is_matrix_free(X):
+        return Operator(X)
+    return Sparse.from_user(X) if sparse.issparse(X) else Dense(X)

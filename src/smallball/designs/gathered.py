@@ -1,0 +1,65 @@
+"""Working sets: a few columns of a design, copied side by side."""
+
+import numpy as np
+
+from .._jit import kernel
+from .._types import Array, Weights
+from .base import Design
+from .dense import Dense
+
+
+class Gathered(Dense):
+    """The columns `index` of `parent`. What a `previous` working set holds is not read or multiplied again."""
+
+    def __init__(self, parent: Design, index: Array, previous: "Gathered | None") -> None:
+        self.index = index
+        self._known: tuple[Weights, Array, Array] | None = None
+        kept = np.empty(0, int) if previous is None else previous._positions(index)
+        block = np.empty((len(index), parent.shape[0]))
+        if previous is not None:
+            np.take(previous.array.T, kept, axis=0, out=block[: len(kept)], mode="clip")
+            self._known = previous._gram and (*previous._gram, kept)
+        if len(kept) < len(index):
+            block[len(kept) :] = parent.columns(index[len(kept) :])
+        super().__init__(block.T)
+
+    def _positions(self, index: Array) -> Array:
+        """Where the leading entries of `index` stand here, up to the first that is missing."""
+        position = np.full(max(index.max(), self.index.max()) + 1, -1)
+        position[self.index] = np.arange(len(self.index))
+        found = position[index]
+        return found[: np.append(found, -1).argmin()]
+
+    def compute_gram(self, weights: Weights) -> Array:
+        known, self._known = self._known, None
+        if known is None or known[0] is not weights:
+            return super().compute_gram(weights)
+        _, old, kept = known
+        block = self.array.T
+        fresh = block[len(kept) :] * np.sqrt(weights)
+        return _extend(old, kept, (fresh * np.sqrt(weights)) @ block[: len(kept)].T, fresh @ fresh.T)
+
+
+def restrict(design: Design, index: Array, previous: Design | None = None) -> Design:
+    """The design of the columns `index`. It is cheapest when those also in `previous` come first."""
+    return design.subset(index) or Gathered(
+        design, index, previous if isinstance(previous, Gathered) else None
+    )
+
+
+@kernel
+def _extend(old: Array, kept: Array, cross: Array, corner: Array) -> Array:
+    k, extra = len(kept), len(corner)
+    gram = np.empty((k + extra, k + extra))
+    for i in range(k):
+        row = old[kept[i]]
+        for j in range(k):
+            gram[i, j] = row[np.uintp(kept[j])]
+        for j in range(extra):
+            gram[i, k + j] = cross[j, i]
+    for i in range(extra):
+        for j in range(k):
+            gram[k + i, j] = cross[i, j]
+        for j in range(extra):
+            gram[k + i, k + j] = corner[i, j]
+    return gram

@@ -1,0 +1,87 @@
+"""What every linear estimator shares: reading input, predicting, and describing the fit."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from .._types import Array
+from ..designs import Design, as_design, is_matrix_free
+from ..problems import Setup
+from ..results import Solution
+from .summary import Summary, describe
+
+
+class LinearModel(BaseEstimator):
+    coef_: Array
+    intercept_: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def summary(self, top: int = 20) -> Summary:
+        """The fit in a few lines of text, with its `top` most influential features."""
+        check_is_fitted(self)
+        return describe(self, self._facts(), top)
+
+    def _facts(self) -> dict[str, str]:
+        """The lines of the summary above the coefficients."""
+        raise NotImplementedError
+
+    def _read(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Design:
+        """Check names and shape. The entries are checked later, by a pass that is needed anyway."""
+        # scikit-learn compares only text labels, and would match any others by position.
+        labels = (
+            [str(label) for label in X.columns] if hasattr(X, "columns") and not is_matrix_free(X) else None
+        )
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
+        values = X
+        if not (plain or is_matrix_free(X) or np.ma.is_masked(X)):
+            values = check_array(
+                X, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False, input_name="X"
+            )
+        design = as_design(values)
+        validate_data(self, X if labels else _Shaped(design.shape), y, reset=reset, skip_check_array=True)
+        if reset:
+            self.column_labels_ = None if hasattr(self, "feature_names_in_") else labels
+        elif labels and self.column_labels_ and labels != self.column_labels_:
+            raise ValueError("The columns of X must have the labels, and the order, that they had in fit.")
+        return design
+
+    def _keep(self, setup: Setup, solution: Solution) -> None:
+        """Set the fitted attributes. As in scikit-learn, `coef_` has one row for each response."""
+        self.coef_ = solution.coef.reshape(setup.features, *setup.output_shape).T
+        self.intercept_, self.alpha_, self.penalty_ = solution.intercept, solution.alpha, solution.penalty
+        self.dual_gap_, self.converged_, self.n_iter_ = solution.gap, solution.converged, solution.n_iter
+        self.df_, self.path_ = solution.df, solution.path
+        self.n_rows_, self.null_objective_, self.scale_ = (
+            setup.rows,
+            setup.problem.null_objective,
+            setup.scales,
+        )
+
+    def _linear(self, X: Any) -> Array:
+        """The intercept plus `X` times the coefficients."""
+        check_is_fitted(self)
+        design = self._read(X, reset=False)
+        with np.errstate(invalid="ignore", over="ignore"):
+            # A row of ones reaches the columns whose coefficient is zero, where BLAS may skip a NaN.
+            products = design.matvec(np.vstack([self.coef_, np.ones(design.shape[1])]))
+        if not np.isfinite(products).all():
+            row = int(np.isfinite(products).all(axis=0).argmin())
+            raise ValueError(f"X contains NaN or infinity in row {row}: drop or impute it.")
+        return (products[:-1].T if self.coef_.ndim == 2 else products[0]) + self.intercept_
+
+
+class _Shaped:
+    """Stands in for a design without names, of which scikit-learn needs only the shape."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self.shape = shape
+
+    def __len__(self) -> int:
+        return self.shape[0]

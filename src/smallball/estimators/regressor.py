@@ -1,0 +1,137 @@
+"""Penalized regression with any penalty."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
+
+from .._types import Array, Seed
+from ..fitting import MAX_ITER, TOL, fit
+from ..penalties import L1, Penalty
+from ..problems import Setup
+from .base import LinearModel
+from .summary import certificate
+
+DEFAULT_PENALTY = L1()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BaseRegressor(RegressorMixin, LinearModel):
+    """The keywords and the fit that `Regressor` and its presets share.
+
+    As dataclasses, they get the explicit signatures that scikit-learn needs without repeating these.
+    """
+
+    alpha: float | str = field(default="auto", kw_only=False)
+    loss: Any = "squared"
+    fit_intercept: bool = True
+    standardize: bool | str = "auto"
+    level: float = 0.05
+    tol: float = TOL
+    max_iter: int = MAX_ITER
+    random_state: Seed = 0
+
+    def _penalty(self) -> Penalty:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to an array, sparse matrix, data frame or linear operator. None of the arguments is changed.
+
+        `sample_weight` counts only in proportion, and a row of weight zero is left out.
+        """
+        setup = Setup(
+            self._read(X, y, reset=True),
+            y,
+            self._penalty(),
+            loss=self.loss,
+            sample_weight=sample_weight,
+            fit_intercept=self.fit_intercept,
+            standardize=self.standardize,
+            unit_free=isinstance(self.alpha, str),
+        )
+        solution = fit(
+            setup,
+            self.alpha,
+            level=self.level,
+            tol=self.tol,
+            max_iter=self.max_iter,
+            random_state=self.random_state,
+            assessed=True,
+        )
+        self._keep(setup, solution)
+        self.noise_level_, self.risk_ = solution.noise_level, solution.risk
+        self.risk_interval_ = solution.risk_interval
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The fitted response of each row."""
+        return self._linear(X)
+
+    def _facts(self) -> dict[str, str]:
+        source = f'rule "{self.alpha}"' if isinstance(self.alpha, str) else "given"
+        return {
+            "penalty": repr(self.penalty_),
+            "alpha": f"{self.alpha_:.6g} ({source})",
+            "degrees of freedom": f"{self.df_:.1f}",
+            "noise level": f"{self.noise_level_:.4g}",
+            "error on new data": f"{self.risk_:.4g} mean squared, {np.sqrt(self.risk_):.4g} root (estimated)",
+            "duality gap": certificate(self),
+        }
+
+
+@dataclass(eq=False, repr=False)
+class Regressor(BaseRegressor):
+    """Minimizes ``mean(loss(y, intercept + X @ w)) + alpha * penalty(w)``, and chooses alpha itself.
+
+    Parameters
+    ----------
+    penalty : Penalty
+        From `smallball.penalties`, or your own.
+    alpha : float or {"auto", "noise", "local", "width"}
+        A number, or a rule. "auto" is for prediction, and "noise" for selecting features.
+    loss : str or Loss
+        A name from `smallball.losses`, or an object.
+    fit_intercept : bool
+        The intercept is never penalized.
+    standardize : bool or "auto"
+        Whether the penalty sees columns of unit spread. "auto" means yes for penalties on the size of
+        coefficients. `coef_` is in the units of `X` either way.
+    level : float
+        For `alpha="noise"`, the chance of selecting anything when y is pure noise.
+    tol : float
+        The duality gap allowed, relative to the objective of the null model.
+    max_iter : int
+        The most iterations at one alpha.
+    random_state : int, Generator or None
+        Seeds the random signs of the rules.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        With a 2-D y, they have one row, and one entry, for each response.
+    alpha_, penalty_
+        The fit minimizes the loss plus `alpha_` times `penalty_`, on the standardized columns if any.
+    dual_gap_, converged_
+        A bound on the objective's distance from its minimum, and whether it is within `tol`.
+    df_, noise_level_, risk_
+        Estimates: degrees of freedom with the intercept, the standard deviation of the noise, and the mean
+        squared error on new data. The last two are infinite if the fit leaves no residual freedom.
+    path_ : Path
+        The solutions that were visited.
+    n_iter_ : int
+        Iterations of the solver, over the whole path.
+    """
+
+    penalty: Penalty = DEFAULT_PENALTY
+    _: KW_ONLY
+    alpha: float | str = "auto"
+
+    def _penalty(self) -> Penalty:
+        return self.penalty

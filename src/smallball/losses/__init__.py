@@ -1,0 +1,24 @@
+"""Losses: how a fitted value is compared with a response."""
+
+from typing import Any
+
+from .base import Loss
+from .squared import Squared
+
+__all__ = [
+    "Loss",
+    "Squared",
+]
+
+NAMES: dict[str, type[Loss]] = {
+    "squared": Squared,
+}
+
+
+def as_loss(loss: Any) -> Loss:
+    """The loss that a name or an object stands for."""
+    if isinstance(loss, Loss):
+        return loss
+    if isinstance(loss, str) and loss in NAMES:
+        return NAMES[loss]()
+    raise ValueError(f"loss must be one of {', '.join(map(repr, NAMES))} or a Loss object, got {loss!r}.")

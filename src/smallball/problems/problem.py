@@ -1,0 +1,113 @@
+"""A data term with a penalty, and the only duality gap."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._linalg import soft_threshold
+from .._types import EPS, Array
+from ..penalties import Penalty
+from .data_term import DataTerm, Evaluation
+
+
+@dataclass
+class Candidate:
+    """A solver's offer: one row of `coefs` for each alpha."""
+
+    alphas: Array
+    coefs: Array
+    iterations: int = 1
+    #: The restricted problem that `coefs` belong to, if the other coefficients are zero.
+    part: "Problem | None" = None
+    #: What the solver knows of the dual solution, for `Penalty.conjugate` and `DataTerm.evaluate`.
+    penalty_dual: Any = None
+    loss_dual: Any = None
+    #: Degrees of freedom of the penalized part, if they came for free.
+    df: Array | None = None
+    #: Whether only rounding separates it from the solution.
+    exact: bool = False
+
+
+class Certificate(NamedTuple):
+    """How good each row of a candidate is."""
+
+    losses: Array
+    objectives: Array
+    gaps: Array
+    #: ``<scores, fitted values>``, which the optimality conditions tie to alpha times the penalty.
+    alignments: Array
+    correlations: Array
+
+
+@dataclass
+class Problem:
+    """Minimize ``data(w) + alpha * penalty(w)``. A restriction remembers its `columns` in the whole."""
+
+    data: DataTerm
+    penalty: Penalty
+    columns: Array | None = None
+
+    @property
+    def dim(self) -> int:
+        return self.data.design.shape[1]
+
+    @property
+    def null_objective(self) -> float:
+        return float(self.data.null.values[0])
+
+    @cached_property
+    def top(self) -> float:
+        """The alpha from which on the solution is zero, or negligible if it never vanishes."""
+        z = self.data.null.correlations[0]
+        top = float(self.penalty.dual_norm(z))
+        if top == 0 or self.penalty.degree != 2:
+            return top
+        # A hundred times the ratio of curvatures along the steepest direction leaves 1% of the fit.
+        z = self.penalty.prox(z, 1e-12)
+        fitted = self.data.design.matvec(z)
+        return 100 * float((fitted**2 * self.data.weights).sum() / (2 * self.penalty.value(z)))
+
+    def restrict(self, columns: Array, previous: "Problem | None" = None) -> "Problem":
+        penalty = self.penalty.restrict(columns)
+        assert penalty is not None
+        return Problem(self.data.restrict(columns, previous.data if previous else None), penalty, columns)
+
+    def certify(self, candidate: Candidate, up_to_rounding: bool = False) -> Certificate:
+        """Bound from above how far each row's objective is from the least possible.
+
+        Near alpha = 0, rounding alone makes the dual point infeasible. `up_to_rounding` forgives that much.
+        """
+        part, W = candidate.part, candidate.coefs
+        evaluation = self.data.evaluate(W, part.data if part else None, candidate.loss_dual)
+        penalties = candidate.alphas * (part or self).penalty.values(W)
+        gaps, alignments = self._gaps(candidate, evaluation, penalties)
+        if up_to_rounding:
+            cleaned = soft_threshold(evaluation.correlations, self._rounding(candidate))
+            gaps = np.minimum(
+                gaps, self._gaps(candidate, evaluation._replace(correlations=cleaned), penalties)[0]
+            )
+        losses = evaluation.values
+        return Certificate(losses, losses + penalties, gaps, alignments, evaluation.correlations)
+
+    def _gaps(self, candidate: Candidate, evaluation: Evaluation, penalties: Array) -> tuple[Array, Array]:
+        Z = evaluation.correlations
+        shrink, conjugates = self.penalty.conjugate(Z, candidate.alphas, candidate.penalty_dual)
+        alignments = np.vecdot(Z[:, candidate.part.columns] if candidate.part else Z, candidate.coefs)
+        gaps = self.data.slack(evaluation, shrink) + penalties + conjugates - shrink * alignments
+        return np.maximum(gaps, 0), alignments
+
+    def _rounding(self, candidate: Candidate) -> Array:
+        """The error with which each correlation is computed."""
+        norms = self._column_norms[candidate.part.columns] if candidate.part else self._column_norms
+        size = np.sqrt(2 * self.null_objective) + np.abs(candidate.coefs) @ norms
+        return 256 * EPS * np.outer(size, self._column_norms)
+
+    @cached_property
+    def _column_norms(self) -> Array:
+        gram = self.data.design.known_gram(self.data.weights)
+        if gram is not None:
+            return np.sqrt(np.maximum(gram.diagonal(), 0))
+        means, variances = self.data.design.moments(self.data.weights)
+        return np.sqrt(variances + means**2)

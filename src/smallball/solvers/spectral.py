@@ -1,0 +1,102 @@
+"""Ridge in closed form."""
+
+import numpy as np
+
+from .._types import EPS, Array
+from ..penalties.coordinatewise import Coordinatewise
+from ..problems import Candidate, Certificate, LeastSquares, Problem
+from .base import Settings, Solver
+
+# The longest side of a matrix to decompose, for a design that is dense and for one that is not.
+LARGEST_DENSE, LARGEST_OTHER = 6000, 1500
+
+
+def ridge_scales(problem: Problem) -> Array | None:
+    """The s for which the penalty is ``||w / s||^2 / 2``, if the problem is a plain ridge."""
+    penalty = problem.penalty
+    if not isinstance(problem.data, LeastSquares) or not isinstance(penalty, Coordinatewise):
+        return None
+    if penalty.degree != 2 or penalty.positive:
+        return None
+    factors = penalty.factors(problem.dim) * penalty.shares[1]
+    return 1 / np.sqrt(np.where(factors > 0, factors, np.inf))
+
+
+class Spectral(Solver):
+    """One eigendecomposition, on the shorter side of the design, gives every alpha and its df."""
+
+    follows_path = True
+
+    def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
+        super().__init__(problem, settings, start)
+        scales = ridge_scales(problem)
+        assert scales is not None
+        self.scales, self.roots = scales, np.full(len(problem.data.y), np.sqrt(problem.data.weights))
+        self.vectors: Array | None = None
+        self.careful = False
+
+    @classmethod
+    def refuses(cls, problem: Problem) -> str | None:
+        if ridge_scales(problem) is None:
+            return "needs the squared loss and a ridge penalty"
+        design = problem.data.design
+        dense = design.has_columns and design.sparse_form() is None
+        side = min(design.shape) if design.has_columns else design.shape[1]
+        return (
+            "would decompose too large a matrix"
+            if side > (LARGEST_DENSE if dense else LARGEST_OTHER)
+            else None
+        )
+
+    def propose(self, alphas: Array, budget: int) -> Candidate:
+        if self.vectors is None:
+            self._decompose()
+        # Squaring the design halves the digits of its small singular values. They matter if alpha is tiny.
+        if not self.careful and self.values.min() + alphas.min() < 1e-9 * self.values.max():
+            self._decompose_carefully()
+        inverses = 1 / (self.values + alphas[:, None])
+        coefs = (self.targets * inverses) @ self.vectors
+        if self.wide:
+            coefs = self.problem.data.design.rmatvec(coefs * self.roots) * self.scales
+        return Candidate(alphas, coefs * self.scales, df=inverses @ self.values, exact=True)
+
+    def review(self, candidate: Candidate, certificate: Certificate, passed: int) -> int:
+        if passed or self.careful:
+            return passed or len(candidate.alphas)
+        self._decompose_carefully()
+        return 0
+
+    def _decompose(self) -> None:
+        data = self.problem.data
+        n, p = data.design.shape
+        self.wide = p > n and data.design.has_columns
+        if self.wide:
+            matrix = data.design.outer(self.scales) * np.outer(self.roots, self.roots)
+            target = data.y * self.roots
+        else:
+            matrix = data.design.gram(data.weights) * np.outer(self.scales, self.scales)
+            target = data.null.correlations[0] * self.scales
+        values, vectors = np.linalg.eigh(matrix)
+        self.values, self.vectors, self.targets = np.maximum(values, 0), vectors.T, target @ vectors
+        self.careful = not values[-1] > 0
+        self.values += self.careful * np.finfo(float).tiny
+
+    def _decompose_carefully(self) -> None:
+        """The singular value decomposition of the design itself, at the cost of a dense copy."""
+        data = self.problem.data
+        n, p = data.design.shape
+        self.careful = True
+        if data.design.sparse_form() is not None and n * p > LARGEST_DENSE**2:
+            keep = self.values > self.values.max() * len(self.values) * EPS
+            assert self.vectors is not None
+            self.values, self.vectors, self.targets = (
+                self.values[keep],
+                self.vectors[keep],
+                self.targets[keep],
+            )
+            return
+        block = data.design.columns(np.arange(p)) * self.scales[:, None] * self.roots
+        left, values, right = np.linalg.svd(block, full_matrices=False)
+        keep = values > values[0] * max(n, p) * EPS
+        self.values, self.vectors, self.wide = values[keep] ** 2, left.T[keep], False
+        self.targets = values[keep] * (right[keep] @ (data.y * self.roots))

@@ -1,0 +1,114 @@
+"""Solve on the few columns that matter, and check several alphas against the rest in one pass."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._types import Array
+from ..problems import Candidate, Certificate, Problem
+from .base import Settings, Solver, Trend
+from .driver import Driver
+
+# Alphas solved ahead of one check. A pass over the design costs about as much as fifteen more rows in it.
+FEWEST_AHEAD, FIRST_AHEAD, MOST_AHEAD = 8, 12, 24
+
+
+class WorkingSet(Solver):
+    """For any loss, and any penalty with `restrict` and `entry`. Another solver does the restricted work."""
+
+    follows_path = True
+
+    def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
+        super().__init__(problem, settings, start)
+        others = tuple(solver for solver in settings.solvers if solver is not WorkingSet)
+        self.inner = replace(settings, solvers=others)
+        self.part: Problem | None = None
+        self.whole: Driver | None = None
+        self.trend = Trend()
+        self.ahead = FIRST_AHEAD
+        self.keep = np.flatnonzero(start)
+        # The alphas and correlations last seen, from which the next columns to enter are predicted.
+        seen = problem.data.evaluate(start[None]) if start.any() else problem.data.null
+        self.seen_alphas, self.seen = np.empty(0), seen.correlations
+        self.urgent = np.empty(0, int)
+
+    @classmethod
+    def refuses(cls, problem: Problem) -> str | None:
+        design = problem.data.design
+        if not design.has_columns or problem.dim <= design.gram_limit:
+            return "needs many columns that are cheap to read"
+        return None if problem.penalty.restrict(np.arange(1)) else "needs a penalty with `restrict`"
+
+    def propose(self, alphas: Array, budget: int) -> Candidate:
+        if self.whole is None:
+            columns = self._choose(alphas[: self.ahead][-1])
+            n, p = self.problem.data.design.shape
+            if 2 * len(columns) > p and (p <= n or 4 * len(columns) > 3 * p):  # A copy would save nothing.
+                self.whole, self.part = Driver(self.problem, self.inner, self.w), None
+        if self.whole is not None:
+            return self.whole.solver.propose(alphas, budget)
+
+        self.part = self.problem.restrict(columns, self.part)
+        driver = Driver(self.part, replace(self.inner, max_iter=budget), self.w[columns])
+        if not driver.solver.follows_path:
+            self.ahead = 1
+            driver.solver.w = self.trend.predict(alphas[0], self.w)[columns]
+        stretch = driver.advance(alphas[: self.ahead])
+        return Candidate(stretch.alphas, stretch.coefs, stretch.iterations, self.part, exact=stretch.exact)
+
+    def review(self, candidate: Candidate, certificate: Certificate, passed: int) -> int:
+        if self.whole is not None:
+            return self.whole.solver.review(candidate, certificate, passed)
+        assert self.part is not None
+        assert self.part.columns is not None
+        columns, alphas = self.part.columns, candidate.alphas
+        entry = self.problem.penalty.entry(certificate.correlations)
+        entry[:, columns] = 0
+        # A small gap is not enough: among correlated columns, a slight violation moves coefficients far.
+        limits = alphas * (1 + 1e-9) + 1e-13 * self.problem.top
+        done = int(np.logical_and.accumulate(entry.max(axis=1) <= limits).sum())
+
+        self.w = np.zeros(self.problem.dim)
+        self.w[columns] = candidate.coefs[min(done, len(alphas) - 1)]
+        self.seen_alphas, self.seen = alphas, certificate.correlations
+        self.urgent = (
+            np.empty(0, int) if done == len(alphas) else _largest(entry[done], len(columns), limits[done])
+        )
+        if done:
+            self.keep = columns[candidate.coefs[done - 1 :].any(axis=0)]
+            self.trend.record(alphas[done - 1], self.w)
+        else:  # Never shrinking without progress rules out cycles.
+            self.keep = columns
+            self.trend = Trend()
+        self.ahead = (
+            min(MOST_AHEAD, self.ahead + 2)
+            if done == len(alphas)
+            else max(FEWEST_AHEAD, (self.ahead + done) // 2)
+        )
+        return done
+
+    def _choose(self, alpha: float) -> Array:
+        """The columns in use, and those most likely to enter by `alpha`."""
+        z = self.seen[-1]
+        if len(self.seen_alphas) > 1 and self.seen_alphas[0] > self.seen_alphas[-1] > alpha:
+            # Correlations are piecewise linear in alpha. Newcomers bend them, so go only half the way.
+            back = len(self.seen) // 2 - 1
+            span = self.seen_alphas[back] - self.seen_alphas[-1]
+            z = z + (z - self.seen[back]) * min((self.seen_alphas[-1] - alpha) / span / 2, 1) if span else z
+        entry = self.problem.penalty.entry(z[None])[0]
+        entry[self.keep] = 0
+        # This many more make the Gram matrix cost a fraction of a pass over the design.
+        spare = int(np.sqrt(8 * self.problem.dim)) + len(self.keep) // 3
+        chosen = np.zeros(self.problem.dim, bool)
+        chosen[self.keep] = chosen[self.urgent] = chosen[_largest(entry, spare, 0)] = True
+        chosen[0] |= not chosen.any()
+        old = np.empty(0, int) if self.part is None or self.part.columns is None else self.part.columns
+        old = old[chosen[old]]
+        chosen[old] = False
+        return np.concatenate([old, np.flatnonzero(chosen)])
+
+
+def _largest(values: Array, count: int, floor: float) -> Array:
+    """Where the `count` largest values above `floor` stand. Ties stay together, and so do groups."""
+    cut = np.partition(values, -count)[-count] if count < len(values) else floor
+    return np.flatnonzero((values >= cut) & (values > floor))
