@@ -1,0 +1,5 @@
+"""``python -m smallball``."""
+
+from .cli import main
+
+raise SystemExit(main())

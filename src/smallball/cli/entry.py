@@ -1,0 +1,43 @@
+"""Running a command, and turning whatever stops it into one line."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from .arguments import parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line on `arguments`, or on those of the process, and return the exit status."""
+    grammar = parser()
+    options = grammar.parse_args(arguments)
+    if options.command is None:
+        grammar.print_help()
+        return 2
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            import_module(f".{options.command}", __package__).run(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # The reader, such as head, has all it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}." if error.filename else error)
+    except (ValueError, ImportError) as error:
+        return _fail(error)
+    return 0
+
+
+def _warn(message: Warning | str, *_: Any, **__: Any) -> None:
+    print("smallball: warning:", message, file=sys.stderr)
+
+
+def _fail(message: object) -> int:
+    print("smallball: error:", " ".join(str(message).splitlines()), file=sys.stderr)
+    return 1
