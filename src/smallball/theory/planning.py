@@ -1,0 +1,165 @@
+"""How many rows a recovery needs, and what error to expect, for rows that are standard Gaussian."""
+
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import ndtr, ndtri
+
+from .._checks import number
+from .._types import Array, Seed
+from ..penalties import L1, Penalty
+from .arguments import with_truth
+from .estimate import RTOL, Estimate, count, simulate, simulated_mean
+
+# The size of a perturbation that reveals the subdifferential, relative to the smallest coefficient.
+NUDGE = 1e-6
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Dimension(Estimate):
+    """A statistical dimension, and the `multiplier` of the subdifferential that attains it."""
+
+    multiplier: float
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Prediction(Estimate):
+    """A predicted error, and the `alpha` at which to expect it."""
+
+    alpha: float
+
+
+def statistical_dimension(
+    penalty: Penalty, w: Any, *, rtol: float = RTOL, random_state: Seed = 0
+) -> Dimension:
+    """The number of parameters that `w` has in effect, when `penalty` must also find its structure.
+
+    It is ``min_u E dist(G, u * subdifferential at w)^2`` for a standard Gaussian G: the usual, and nearly
+    exact, upper bound on the statistical dimension of the descent cone. It needs only the penalty's prox.
+
+    Parameters
+    ----------
+    penalty : Penalty
+        Any convex penalty.
+    w : array
+        The true coefficients. For a norm only their structure matters: support, groups, jumps or rank.
+    rtol : float
+        The relative standard error, where there is no closed form.
+    random_state : int, Generator or None
+    """
+    penalty, w = with_truth(penalty, w)
+    size = float(penalty.value(w))
+    if size <= 1e-12 * penalty.value(penalty.prox(np.abs(w) * np.cos(np.arange(w.size)), 0.0)):
+        null = penalty.null_space(w.size)
+        return Dimension(0 if null is None else np.linalg.matrix_rank(null), multiplier=np.inf)
+    # No subgradient is shorter than size / ||w||, so a larger multiplier only moves away from G.
+    largest = 2 * np.sqrt(w.size) * np.linalg.norm(w) / size
+    if (exact := _mean_distance(penalty, w)) is not None:
+        best = minimize_scalar(exact, bounds=(0, largest), options={"xatol": 1e-11 * largest})
+        return Dimension(best.fun, multiplier=float(best.x))
+    rng = np.random.default_rng(random_state)
+    pilot = rng.standard_normal((int(np.clip(2**15 // w.size, 4, 64)), w.size))
+    best = minimize_scalar(
+        lambda u: _distances(penalty, w, u, pilot).mean(),
+        bounds=(0, largest),
+        options={"xatol": 1e-4 * largest},
+    )
+    mean, stderr = simulated_mean(
+        lambda draws: _distances(penalty, w, best.x, rng.standard_normal((draws, w.size))), w.size, rtol
+    )
+    return Dimension(min(mean, w.size), stderr, multiplier=float(best.x))
+
+
+def sample_size(
+    penalty: Penalty,
+    w: Any,
+    *,
+    noise: float = 0.0,
+    error: float | None = None,
+    probability: float = 0.5,
+    random_state: Seed = 0,
+) -> Estimate:
+    """The number of rows needed to recover `w` exactly, or to within `error` under noise. It is calibrated.
+
+    Parameters
+    ----------
+    penalty, w, random_state
+        As in `statistical_dimension`.
+    noise : float
+        The standard deviation of the noise, for uncorrelated columns of unit variance.
+    error : float, optional
+        The Euclidean distance from `w` to reach. It is required if there is noise. The answer is for
+        coefficients well above the noise, which is the costliest case.
+    probability : float
+        The chance of exact recovery, without noise.
+    """
+    noise, probability = number(noise, "noise", closed="low"), number(probability, "probability", 0, 1)
+    if noise and error is None:
+        raise ValueError("No number of rows recovers w exactly under noise: give the error to reach.")
+    if noise and probability != 0.5:
+        raise ValueError("probability is for exact recovery. With noise, ask for a smaller error instead.")
+    factor = 1.0 if error is None else 1 + (noise / number(error, "error")) ** 2
+    penalty, w = with_truth(penalty, w)
+    dimension = statistical_dimension(penalty, w, random_state=random_state)
+    rows = dimension.value
+    if probability != 0.5 and dimension.multiplier < np.inf:
+        rng = np.random.default_rng(random_state)
+        distances = simulate(
+            lambda draws: _distances(penalty, w, dimension.multiplier, rng.standard_normal((draws, w.size))),
+            1000,
+            w.size,
+        )
+        # The rows needed vary as the distance does, less the variance of a chi-square of that many degrees.
+        spread = np.sqrt(max(distances.var() - 2 * rows, 0))
+        rows = min(rows + ndtri(probability) * spread, w.size)
+    return Estimate(max(np.ceil(rows * factor - 1e-6), 1), dimension.stderr * factor, "calibrated")
+
+
+def predicted_error(
+    penalty: Penalty, w: Any, n: int, *, noise: float = 1.0, random_state: Seed = 0
+) -> Prediction:
+    """The Euclidean error to expect from `n` rows, and the alpha that gives it. Both are calibrated.
+
+    With D the statistical dimension, the error is ``noise * sqrt(D / (n - D))``. The arguments are those of
+    `sample_size`.
+    """
+    n, noise = count(n, "n"), number(noise, "noise", closed="low")
+    dimension = statistical_dimension(penalty, w, random_state=random_state)
+    spare = n - dimension.value
+    if spare <= 0:
+        note = f"recovery starts at {dimension.value:.0f} rows"
+        return Prediction(np.inf, 0, "calibrated", alpha=np.nan, note=note)
+    error = noise * np.sqrt(dimension.value / spare)
+    stderr = dimension.stderr and error * n * dimension.stderr / (2 * dimension.value * spare)
+    alpha = noise and noise * dimension.multiplier * np.sqrt(spare) / n
+    return Prediction(error, stderr, "calibrated", alpha=float(alpha))
+
+
+def _distances(penalty: Penalty, w: Array, u: float, G: Array) -> Array:
+    """The squared distance of each row from u times the subdifferential: the prox's derivative at `w`."""
+    sizes = np.abs(w[w != 0])
+    nudge = NUDGE * max(sizes.min(), 1e-4 * sizes.max())
+    return np.array([np.sum(((penalty.prox(w + nudge * g, nudge * u) - w) / nudge) ** 2) for g in G])
+
+
+@singledispatch
+def _mean_distance(penalty: Penalty, w: Array) -> Any:
+    """The mean of `_distances` as a function of u, or None if it has no closed form."""
+    return None
+
+
+@_mean_distance.register
+def _(penalty: L1, w: Array) -> Any:
+    weights = penalty.factors(w.size)
+    active = weights[w != 0]
+    resting, counts = np.unique(weights[(w == 0) & np.isfinite(weights)], return_counts=True)
+
+    def distance(u: float) -> float:
+        t = u * resting
+        beyond = (1 + t**2) * ndtr(-t) - t * np.exp(-(t**2) / 2) / np.sqrt(2 * np.pi)
+        return len(active) + u**2 * (active @ active) + (1 if penalty.positive else 2) * (counts @ beyond)
+
+    return distance
