@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .. import penalties
 from .regressor import BaseRegressor
 
@@ -43,3 +45,33 @@ class Ridge(BaseRegressor):
 
     def _penalty(self) -> penalties.Penalty:
         return penalties.SquaredL2(self.weights, positive=self.positive)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GroupLasso(BaseRegressor):
+    """The group lasso: few groups of features, each kept or dropped as a whole.
+
+    `groups` and `weights` are those of `penalties.Group`. Without `groups` each feature is a group, which
+    for a 2-D y is the multi-task lasso: all responses use the same few features.
+    """
+
+    groups: Any = None
+    weights: Any = None
+
+    def _penalty(self) -> penalties.Penalty:
+        groups = np.arange(self.n_features_in_) if self.groups is None else self.groups
+        return penalties.Group(groups, self.weights)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Slope(BaseRegressor):
+    """SLOPE: a lasso that penalizes the larger coefficients more, and ties those of correlated features.
+
+    `q` and `weights` are those of `penalties.Slope`.
+    """
+
+    q: float = 0.1
+    weights: Any = None
+
+    def _penalty(self) -> penalties.Penalty:
+        return penalties.Slope(self.weights, self.q)
