@@ -1,0 +1,5 @@
+"""Matrix completion."""
+
+from .interface import Completion, complete
+
+__all__ = ["Completion", "complete"]

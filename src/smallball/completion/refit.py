@@ -1,0 +1,127 @@
+"""The refit that removes the nuclear norm's shrinkage: a factor model, by variational empirical Bayes.
+
+The nuclear norm takes the same amount off every singular value. The refit keeps its rank and starts from its
+directions, but shrinks each row and column only by as much as its own entries leave uncertain.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._linalg import slices
+from .._types import Array
+from .entries import Entries
+from .nuclear import Factors
+from .posterior import multiplicities, pack, posterior, squares, turned, unpack
+
+# A column's noise variance is drawn towards the common one, as if by this many more entries.
+POOLING = 10
+# The refit stops when a pass moves the fitted values by this share of the noise variance.
+SETTLED, MOST_PASSES = 1e-4, 200
+# The least noise variance, for values of unit variance. Below it, sums of squares are lost to rounding.
+LEAST_NOISE = 1e-12
+
+
+@dataclass
+class ColumnModel:
+    """Entry (i, j) is ``[u_i, 1] @ loadings[j]`` plus noise of variance ``noise[j]``, for standard normal u_i.
+
+    `moments` holds the packed second moments of each column's loadings, which include their uncertainty.
+    """
+
+    loadings: Array
+    moments: Array
+    noise: Array
+
+    @property
+    def rank(self) -> int:
+        return self.loadings.shape[1] - 1
+
+    def scores(self, entries: Entries, y: Array) -> Array:
+        """The expected ``[u_i, 1]`` of each row, given its observed entries."""
+        return np.vstack([scores for _, _, scores, _ in self.infer(entries, y)])
+
+    def infer(self, entries: Entries, y: Array) -> Iterator[tuple[Entries, slice, Array, Array]]:
+        """For one band of rows at a time: its entries, their place in `y`, and its scores and their moments."""
+        rank, (m, n) = self.rank, entries.shape
+        length = rank * (rank + 1) // 2
+        moments = self.moments / self.noise[:, None]
+        loadings, prior = self.loadings[:, :rank] / self.noise[:, None], pack(np.eye(rank))
+        for rows in slices(m, moments.shape[1], max(2**21, n * moments.shape[1])):
+            band, span = entries.band(rows)
+            sums = band.pattern @ moments
+            means, second = posterior(sums[:, :length] + prior, band.matrix(y[span]) @ loadings - sums[:, length:-1])
+            scores = np.column_stack([means, np.ones(len(means))])
+            yield band, span, scores, np.hstack([second, scores])
+
+
+class Refit(NamedTuple):
+    model: ColumnModel
+    scores: Array
+    residuals: Array
+    #: The mean squared error on an entry that was left out, estimated from leverages.
+    risk: float
+
+
+def refit(entries: Entries, y: Array, start: Factors, variance: float) -> Refit:
+    """Fit the model from the directions of `start`, to values of unit size with noise of about `variance`."""
+    (m, n), counts = entries.shape, entries.column_counts
+    offsets = (entries.column_sums(y) + y.mean()) / (counts + 1)
+    loadings = np.column_stack([start.right * start.values / np.sqrt(m), offsets])
+    model = ColumnModel(loadings, squares(loadings), np.full(n, max(variance, LEAST_NOISE)))
+    # At first the prior is too wide to matter.
+    centre, spread = np.zeros(model.rank + 1), np.full(model.rank + 1, 10.0)
+    fitted, totals = np.zeros(len(y)), entries.column_sums(y**2)
+    for _ in range(MOST_PASSES):
+        size = model.rank + 1
+        grams, pulls, overall = np.zeros(model.moments.shape), np.zeros((n, size)), 0
+        before, fitted = fitted, np.empty(len(y))
+        for band, span, scores, moments in model.infer(entries, y):
+            grams += band.pattern.T @ moments
+            pulls += band.matrix(y[span]).T @ scores
+            overall += moments.sum(axis=0)
+            fitted[span] = band.sample(scores, model.loadings)
+        noise = model.noise[:, None]
+        loadings, moments = posterior(grams / noise + pack(np.diag(1 / spread)), pulls / noise + centre / spread)
+        errors = totals - 2 * np.vecdot(loadings, pulls) + (grams * moments) @ multiplicities(size)
+        variance = max(errors.sum() / len(y), LEAST_NOISE)
+        noise = (np.maximum(errors, 0) + POOLING * variance) / (counts + POOLING)
+
+        turn = _standard_form(unpack(overall / m, size), unpack(moments.mean(axis=0), size), variance)
+        loadings, moments = loadings @ turn, turned(moments, turn)
+        model = ColumnModel(loadings, moments, np.maximum(noise, LEAST_NOISE))
+        centre = loadings.mean(axis=0)
+        spread = np.maximum(unpack(moments.mean(axis=0), len(centre)).diagonal() - centre**2, LEAST_NOISE)
+        if np.mean((fitted - before) ** 2) < SETTLED * variance:
+            break
+    return _assessed(model, entries, y)
+
+
+def _standard_form(rows: Array, columns: Array, variance: float) -> Array:
+    """The map of the loadings under which scores are centred and white, and loadings orthogonal.
+
+    It leaves the fit as it is, and saves the many passes that would creep along those directions.
+    `rows` and `columns` are the mean second moments of the two sides.
+    """
+    mean = rows[-1, :-1]
+    root = np.linalg.cholesky(rows[:-1, :-1] - np.outer(mean, mean))
+    strengths, axes = np.linalg.eigh(root.T @ columns[:-1, :-1] @ root)
+    kept = root @ axes[:, strengths > 1e-6 * variance][:, ::-1]
+    return np.block([[kept, mean[:, None]], [np.zeros(kept.shape[1]), 1]])
+
+
+def _assessed(model: ColumnModel, entries: Entries, y: Array) -> Refit:
+    twice, outer = multiplicities(model.rank + 1), squares(model.loadings)
+    residuals, left_out, all_scores = np.empty(len(y)), np.empty(len(y)), []
+    for band, span, scores, moments in model.infer(entries, y):
+        residuals[span] = y[span] - band.sample(scores, model.loadings)
+        own, noise = squares(scores), model.noise[band.columns]
+        by_row = band.sample(moments - own, outer * twice) / noise
+        by_column = band.sample(own, (model.moments - outer) * twice) / noise
+        # Without the entry, the uncertainties of its row and its column add up.
+        by_row, by_column = np.minimum(by_row, 0.999), np.minimum(by_column, 0.999)
+        left_out[span] = residuals[span] * (1 / (1 - by_row) + 1 / (1 - by_column) - 1)
+        all_scores.append(scores)
+    return Refit(model, np.vstack(all_scores), residuals, float(np.mean(left_out**2)))
