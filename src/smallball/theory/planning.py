@@ -52,7 +52,8 @@ def statistical_dimension(
     """
     penalty, w = with_truth(penalty, w)
     size = float(penalty.value(w))
-    if size <= 1e-12 * penalty.value(penalty.prox(np.abs(w) * np.cos(np.arange(w.size)), 0.0)):
+    rough = w * (2 + np.cos(np.arange(w.size)))
+    if size <= 1e-12 * penalty.value(rough):  # Up to rounding, w is zero or unpenalized.
         null = penalty.null_space(w.size)
         return Dimension(0 if null is None else np.linalg.matrix_rank(null), multiplier=np.inf)
     # No subgradient is shorter than size / ||w||, so a larger multiplier only moves away from G.

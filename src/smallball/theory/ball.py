@@ -1,0 +1,204 @@
+"""A penalty's ball as a design sees it, and the suprema over it that every complexity averages."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._checks import finite_array, number
+from .._types import EPS, Array
+from ..designs import Design, as_design
+from ..fitting import MAX_ITER, TOL, start_walk
+from ..penalties import Penalty
+from ..problems import LeastSquares, Problem, Setup
+from .arguments import bound_to
+from .frontier import Fit, Frontier, mixed_supremum
+from .shapes import convex_hull, is_euclidean
+
+# The relative accuracy of one supremum among many that are averaged.
+ACCURACY = 1e-3
+# The longest side of a design to decompose.
+LARGEST_SPECTRUM = 3000
+
+Supremum = Callable[[float, float], float]
+
+
+class Ball:
+    """Suprema of ``<e, M t>`` over ``penalty(t) <= rho`` and ``||M t|| <= r``. Here M is the identity."""
+
+    def __init__(self, penalty: Penalty, dim: int) -> None:
+        self.penalty, self.dim, self.rows = bound_to(penalty, dim), dim, dim
+
+    def correlations(self, E: Array) -> Array:
+        """``M.T @ e`` for each row e, less what the penalty's null space fits."""
+        return E
+
+    def whole(self, E: Array, rho: float) -> Array:
+        """The supremum for each row of `E`, without a limit r and without the null space."""
+        Z = self.correlations(E)
+        if self.penalty.degree is None:
+            return np.array([self.penalty.support(z, rho) for z in Z])
+        return self._radius(rho) * self.penalty.dual_norms(Z)
+
+    def suprema(self, E: Array, rho: float, r: float) -> Array:
+        """The supremum for each row of `E`."""
+        return self.whole(E, rho) if r == np.inf else np.array([self.localized(e)(rho, r) for e in E])
+
+    def localized(self, e: Array, rtol: float = ACCURACY) -> Supremum:
+        """The supremum for one `e`, as a function of rho and r that remembers its work."""
+        if self.penalty.degree is None:
+            return lambda rho, r: mixed_supremum(
+                partial(self._constrained, rho=rho), e, r, self.whole(e[None], rho)[0]
+            )
+        top = float(self.penalty.dual_norm(self.correlations(e[None])[0]))
+        fit, length = self._path(e, top, rtol)
+        frontier = Frontier(fit, top if self._bounded else np.inf, length)
+        return lambda rho, r: frontier(self._radius(rho), r, rtol)
+
+    @cached_property
+    def _bounded(self) -> bool:
+        return self.penalty.null_space(self.dim) is None
+
+    @cached_property
+    def _hull(self) -> Penalty:
+        return convex_hull(self.penalty)
+
+    def _radius(self, rho: float) -> float:
+        """The penalty's ball as a ball of its norm."""
+        return float(np.sqrt(2 * rho)) if self.penalty.degree == 2 else rho
+
+    def _strength(self, position: float, top: float, scale: float) -> float:
+        """The penalty's factor along the path. A squared norm reaches the zero fit only at infinity."""
+        return scale * position / (1 - position) if self.penalty.degree == 2 else top * position
+
+    def _describe(self, e: Array, w: Array, fitted: Array, strength: float) -> Fit:
+        size = self._radius(float(self._hull.value(w)))
+        pressure = strength * size if self.penalty.degree == 2 else strength
+        return Fit(size, float(np.linalg.norm(fitted)), float(e @ fitted), pressure)
+
+    def _path(self, e: Array, top: float, rtol: float) -> tuple[Callable[[float], Fit], float]:
+        """The fit at each position, and a bound on the length of the unpenalized fit."""
+
+        def fit(position: float) -> Fit:
+            strength = self._strength(position, top, top**2 / (e @ e))
+            w = self._hull.prox(e, strength)
+            return self._describe(e, w, w, strength)
+
+        return fit, float(np.linalg.norm(e))
+
+    def _constrained(self, e: Array, rho: float) -> Array:
+        return self.penalty.project(e, rho)
+
+
+class DesignBall(Ball):
+    """M is a design divided by the root of its number of rows."""
+
+    def __init__(self, penalty: Penalty, design: Design) -> None:
+        super().__init__(penalty, design.shape[1])
+        self.design, self.rows = design, design.shape[0]
+        self.root = float(np.sqrt(self.rows))
+        # It checks the entries, and takes the fits of the null space out of the columns.
+        self.data: Any = Setup(design, np.zeros(self.rows), self.penalty).problem.data
+
+    def correlations(self, E: Array) -> Array:
+        return self.data.design.rmatvec(E) / self.root
+
+    def _path(self, e: Array, top: float, rtol: float) -> tuple[Callable[[float], Fit], float]:
+        design = self.data.design
+        if is_euclidean(self.penalty) and min(design.shape) <= LARGEST_SPECTRUM:
+            return self._ellipsoid_path(e)
+        rest = design.project(e) if self.data.n_free else e
+        data = LeastSquares(design, rest, self.data.weights, self.data.n_free)
+        walk = start_walk(Problem(data, self._hull), min(TOL, rtol**2), MAX_ITER)
+
+        def fit(position: float) -> Fit:
+            alpha = self._strength(position, top / self.root, top**2 / (e @ e))
+            w = walk.coef(walk.at(alpha, assessed=False))
+            strength = alpha if self.penalty.degree == 2 else alpha * self.root
+            return self._describe(e, w * self.root, design.matvec(w) + (e - rest), strength)
+
+        return fit, float(np.linalg.norm(e))
+
+    def _ellipsoid_path(self, e: Array) -> tuple[Callable[[float], Fit], float]:
+        """Ridge regression in the design's singular vectors, which all draws share."""
+        values, vectors = self._spectrum
+        n, p = self.design.shape
+        parts = e @ vectors if p > n else self.correlations(e) @ vectors / np.sqrt(values)
+
+        def fit(position: float) -> Fit:
+            strength = values[-1] * (position / (1 - position)) ** 2
+            fitted = parts * values / (values + strength)
+            size = float(np.linalg.norm(fitted / np.sqrt(values)))
+            return Fit(size, float(np.linalg.norm(fitted)), float(parts @ fitted), strength * size)
+
+        return fit, float(np.linalg.norm(parts))
+
+    @cached_property
+    def _spectrum(self) -> tuple[Array, Array]:
+        n, p = self.design.shape
+        return positive_spectrum(self.design.outer(np.ones(p)) / n if p > n else self.design.gram(1 / n), "X")
+
+    def _constrained(self, e: Array, rho: float) -> Array:
+        from ..constraints import constrained
+
+        return self.design.matvec(constrained(self.design, e / self.root, self.penalty, rho).coef) * self.root
+
+
+def positive_spectrum(matrix: Array, name: str) -> tuple[Array, Array]:
+    """The positive eigenvalues of a covariance or Gram matrix, rising, and their vectors as columns."""
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise ValueError(f"{name} must be a square matrix, got shape {matrix.shape}.")
+    values, vectors = np.linalg.eigh(matrix)
+    if max(np.abs(matrix - matrix.T).max(), -values[0]) > 1e-6 * values[-1] or not values[-1] > 0:
+        raise ValueError(f"{name} must be symmetric, positive semi-definite and not zero.")
+    keep = values > values[-1] * len(values) * EPS
+    return values[keep], vectors[:, keep]
+
+
+def covariance_root(cov: Any, dim: int) -> Any:
+    """A matrix M of independent rows with ``M.T @ M = cov``. It is sparse if `cov` lists only variances."""
+    cov = finite_array(cov.toarray() if sparse.issparse(cov) else cov, "cov")
+    if cov.shape not in ((dim,), (dim, dim)):
+        raise ValueError(f"cov must hold {dim} variances or be {dim} x {dim}, got shape {cov.shape}.")
+    if cov.ndim == 2 and np.count_nonzero(cov) > np.count_nonzero(cov.diagonal()):
+        # Through the correlations, so that a column in small units is not mistaken for rounding.
+        spreads = np.sqrt(np.where(cov.diagonal() > 0, cov.diagonal(), 1))
+        values, vectors = positive_spectrum(cov / np.outer(spreads, spreads), "cov")
+        return (vectors * np.sqrt(values)).T * spreads
+    variances = cov.diagonal() if cov.ndim == 2 else cov
+    if variances.min() < 0 or not variances.any():
+        raise ValueError("The variances in cov must be at least 0, and not all zero.")
+    return sparse.diags_array(np.sqrt(variances), format="csr")[np.flatnonzero(variances)]
+
+
+def ball_under(penalty: Penalty, dim: int, root: Any) -> Ball:
+    """The ball for M = `root`, or for the identity if that is None."""
+    if root is None:
+        return Ball(penalty, dim)
+    return DesignBall(penalty, as_design(root * np.sqrt(root.shape[0])))
+
+
+def multipliers_for(Z: Array, root: Any) -> Array:
+    """For each row z, the e with ``root.T @ e = z``."""
+    if root is None:
+        return Z
+    if sparse.issparse(root):
+        return (root @ Z.T).T / root.data**2
+    return np.linalg.lstsq(root.T, Z.T)[0].T
+
+
+def localized_supremum(penalty: Penalty, z: Any, *, rho: float, r: float, cov: Any = None) -> float:
+    """The largest ``<z, t>`` over ``penalty(t) <= rho`` and ``sqrt(t @ cov @ t) <= r``.
+
+    For a penalty that is not convex, it is the supremum over the convex hull of its ball. `cov` is as in
+    `gaussian_width`, and must be invertible.
+    """
+    z = finite_array(z, "z").ravel()
+    rho, r = number(rho, "rho"), number(r, "r")
+    root = None if cov is None else covariance_root(cov, z.size)
+    if root is not None and root.shape[0] < z.size:
+        raise ValueError("cov must be invertible here.")
+    ball = ball_under(penalty, z.size, root)
+    return ball.localized(multipliers_for(z[None], root)[0], 1e-9)(rho, r) if z.any() else 0.0
