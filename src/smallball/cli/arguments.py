@@ -41,7 +41,10 @@ def parser() -> Parser:
     def command(name: str, text: str) -> ArgumentParser:
         return commands.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.")
 
-    _outputs(command("demo", "fit a real data set and show the result"))
+    demo = command("demo", "fit a real data set and show the result")
+    _outputs(demo)
+    demo.set_defaults(target="progression", penalty="lasso", drop=[], categorical=[], numeric=[])
+    demo.set_defaults(alpha=None, loss=None, out=None)
 
     fit = command("fit", "fit a model that predicts one column of a table from the others")
     fit.add_argument("data", metavar="DATA", help=TABLE)

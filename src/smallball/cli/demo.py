@@ -2,14 +2,33 @@
 
 from argparse import Namespace
 
+import polars as pl
 from sklearn.datasets import load_diabetes
 
-from ..estimators.presets import Lasso
+from ..tables import Table
+from .fit import check_files, fit_table
+from .output import say
+
+NAMES = (
+    "age",
+    "sex",
+    "body mass index",
+    "blood pressure",
+    "total cholesterol",
+    "LDL",
+    "HDL",
+    "cholesterol / HDL",
+    "log triglycerides",
+    "blood sugar",
+)
+ABOUT = "Progression of diabetes after one year (Efron, Hastie, Johnstone and Tibshirani, 2004)."
 
 
 def run(options: Namespace) -> None:
+    check_files(options)
     data = load_diabetes(scaled=False)
-    model = Lasso().fit(data.data, data.target)
-    model.column_labels_ = data.feature_names
-    print("Disease progression of 442 diabetes patients (Efron, Hastie, Johnstone and Tibshirani, 2004).")
-    print(model.summary())
+    table = Table.of("diabetes", pl.DataFrame(data.data, NAMES).with_columns(progression=data.target))
+    table.notes.append(ABOUT)
+    fit_table(table, options)
+    if not options.json:
+        say("\nNow on your own table: smallball fit data.csv --target COLUMN")

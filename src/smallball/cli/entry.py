@@ -1,5 +1,6 @@
 """Running a command, and turning whatever stops it into one line."""
 
+import io
 import os
 import sys
 import warnings
@@ -7,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from .. import progress
 from .arguments import parser
 
 
@@ -17,8 +19,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.command is None:
         grammar.print_help()
         return 2
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name that the terminal cannot show must not cost the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), progress.shown(sys.stderr.isatty(), delay=0.5):
             warnings.showwarning = _warn
             import_module(f".{options.command}", __package__).run(options)
         sys.stdout.flush()
@@ -29,12 +35,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else error)
-    except (ValueError, ImportError) as error:
+    except MemoryError:
+        return _fail("out of memory: use fewer rows or columns, or Dask from Python.")
+    except (ValueError, ImportError, FloatingPointError) as error:
         return _fail(error)
     return 0
 
 
 def _warn(message: Warning | str, *_: Any, **__: Any) -> None:
+    progress.clear()
     print("smallball: warning:", message, file=sys.stderr)
 
 

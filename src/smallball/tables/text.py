@@ -1,0 +1,34 @@
+"""Cells as text: which of them are missing, and which spell the same category."""
+
+import re
+import unicodedata
+
+import polars as pl
+
+from .table import tidy
+
+ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+MISSING = ("", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "?", *ERRORS)
+# Among numbers these mean a gap too. Among words they may be a category.
+MISSING_NUMBERS = (*MISSING, "none", "missing", "unknown", "-", "--", "–", "—", ".", "..", "...")
+
+
+def present(cells: pl.Series, missing: tuple[str, ...] = MISSING_NUMBERS) -> pl.Series:
+    """The cells as stripped text, with null for those that are missing."""
+    text = cells.cast(pl.String).str.strip_chars()
+    return text.set(text.str.to_lowercase().is_in(missing).fill_null(False), None)
+
+
+def words(cells: pl.Series) -> pl.Series:
+    """`present` for a column of categories. Among two-letter codes, NA is Namibia or North America."""
+    text = present(cells, MISSING)
+    codes = text.drop_nulls().unique()
+    if len(codes) > 2 and codes.str.contains("^[A-Z]{2}$").all():
+        return text.set((cells.str.strip_chars() == "NA").fill_null(False), "NA")
+    return text
+
+
+def category_key(text: str) -> str:
+    """What the spellings of one category share. Short codes, such as genotypes, keep their case."""
+    key = re.sub(r"^(-?\d+)\.0+$", r"\1", tidy(unicodedata.normalize("NFKC", text))).rstrip(".")
+    return key.casefold() if len(key) > 2 or key.lower() == "no" else key

@@ -1,0 +1,123 @@
+"""Writing a table so that its text stays text."""
+
+import csv
+import io
+import math
+from collections.abc import Collection
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+
+from .. import progress
+from .._files import replacing
+from .delimited import PLAIN
+from .reading import PARQUET, WORKBOOKS
+from .table import Table
+
+SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH = 1_048_575, 16_384, 32_767
+# What a spreadsheet would run when it opens a text file. A signed number is not among it.
+FORMULA = r"^\s*(?:[=@]|[+-]\s*[A-Za-z(=@+-]*[A-Za-z(]|[+-][\d.]+\s*[-+*/^&|])"
+
+
+def check_writable(file: str, table: Table) -> None:
+    """Refuse, before any work is done, a table that the format of `file` cannot hold."""
+    suffix = Path(file).suffix.lower()
+    if suffix == ".xlsx":
+        longest = max(
+            (cells.str.len_chars().max() or 0 for cells in table.frame.select(pl.col(pl.String))), default=0
+        )
+        if table.frame.height > SHEET_ROWS or table.frame.width > SHEET_COLUMNS or longest > CELL_LENGTH:  # type: ignore[operator]
+            raise ValueError(
+                f"{file}: a sheet holds at most {SHEET_ROWS:,} rows, {SHEET_COLUMNS:,} columns and "
+                f"{CELL_LENGTH:,} characters in a cell. Write CSV or Parquet."
+            )
+    elif suffix in WORKBOOKS:
+        raise ValueError(f"{file}: {suffix} can be read but not written. Use .xlsx.")
+    if suffix not in PARQUET:
+        for name, kind in table.frame.schema.items():
+            if kind.is_nested() or kind == pl.Binary:
+                raise table.error(name, f"it holds {kind}, which {file} cannot. Write Parquet.")
+
+
+def write_table(file: str, table: Table, as_typed: Collection[str] = ()) -> None:
+    """Write by the extension of `file`. The columns `as_typed` go into a text file without protection."""
+    check_writable(file, table)
+    progress.stage(f"writing {file}")
+    suffix = Path(file).suffix.lower()
+    with replacing(file) as stream:
+        if suffix == ".xlsx":
+            _write_sheet(stream, table)
+        elif suffix in PARQUET:
+            _with_numbers(table).write_parquet(stream)
+        else:
+            kept = table.separator if table.separator and table.separator != "\t" else ","
+            write_text(stream, table, "\t" if suffix in (".tsv", ".tab") else kept, as_typed)
+
+
+def write_text(stream: BinaryIO, table: Table, separator: str = ",", as_typed: Collection[str] = ()) -> None:
+    """Write CSV, with an apostrophe before text that a spreadsheet would take for a formula."""
+
+    def protected(cells: pl.Series) -> pl.Series:
+        return cells.str.replace(FORMULA, "'$0")
+
+    names = table.frame.columns
+    typed = pl.Series([table.headings.get(name, name) for name in names])
+    header = io.StringIO()
+    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(
+        typed.zip_with(pl.Series([name in as_typed for name in names]), protected(typed))
+    )
+    stream.write(header.getvalue().encode())
+    texts = table.frame.select(pl.col(pl.String))
+    frame = table.frame.with_columns(protected(cells) for cells in texts if cells.name not in as_typed)
+    frame = frame.with_columns(pl.col(pl.Duration).dt.to_string())
+    frame.write_csv(stream, include_header=False, separator=separator, float_scientific=False)
+
+
+def _is_plain(table: Table, cells: pl.Series) -> pl.Series:
+    """Which cells of a text column stand for a number, and lose nothing as one."""
+    possible = cells.name not in table.textual and "comma" not in {table.reading.decimal, *table.marks}
+    return cells.str.contains(f"^{PLAIN.pattern}$") & possible
+
+
+def _with_numbers(table: Table) -> pl.DataFrame:
+    texts = table.frame.select(pl.col(pl.String))
+    numbers = [cells for cells in texts if cells.count() and _is_plain(table, cells).all()]
+    return table.frame.with_columns(
+        cells.cast(pl.Float64 if cells.str.contains("[.eE]").any() else pl.Int64) for cells in numbers
+    )
+
+
+def _write_sheet(stream: BinaryIO, table: Table) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(stream, {"constant_memory": True, "remove_timezone": True}) as book:
+        sheet = book.add_worksheet()
+        patterns = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
+        formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
+        for j, name in enumerate(table.frame.columns):
+            sheet.write_string(0, j, table.headings.get(name, name))
+        texts = table.frame.select(pl.col(pl.String))
+        plain = {cells.name: _is_plain(table, cells).to_numpy() for cells in texts}
+        flags: list[Any] = [plain.get(name) for name in table.frame.columns]
+        for i, row in enumerate(table.frame.iter_rows()):
+            progress.report("writing row {:,} of {:,}", i + 1, table.frame.height)
+            for j, cell in enumerate(row):
+                if cell is None:
+                    continue
+                if type(cell) in formats:
+                    sheet.write_datetime(i + 1, j, cell, formats[type(cell)])
+                elif isinstance(cell, str) and flags[j][i]:
+                    sheet.write_number(i + 1, j, float(cell))
+                elif _fits_a_cell(cell):
+                    sheet.write(i + 1, j, cell)
+                else:  # Never through `write`, which makes formulas and links of text.
+                    sheet.write_string(i + 1, j, str(cell))
+
+
+def _fits_a_cell(value: Any) -> bool:
+    """Whether it is a number that a sheet, which has only floats, can hold."""
+    return (
+        abs(value) < 2**53 if isinstance(value, int) else hasattr(value, "__float__") and math.isfinite(value)
+    )
