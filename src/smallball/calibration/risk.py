@@ -6,6 +6,8 @@ import numpy as np
 
 from .._linalg import slices
 from .._types import Array
+from ..losses import Logistic, Multinomial
+from ..problems.smooth_term import SmoothTerm
 from ..solvers import Stretch
 
 
@@ -16,7 +18,7 @@ class Assessment(NamedTuple):
     df: Array
     #: The variance of the residuals, corrected for df.
     variances: Array
-    #: The estimated mean squared error on new data.
+    #: The estimated mean squared error on new data, or the log-loss if the response is a class.
     risks: Array
     #: The logarithm of the risk, plus its own uncertainty. The rule "auto" minimizes it.
     criteria: Array
@@ -28,6 +30,10 @@ class Assessment(NamedTuple):
 
 def assess(stretch: Stretch, penalized_df: Array) -> Assessment:
     data = stretch.problem.data
+    if isinstance(data, SmoothTerm):
+        parts = slices(len(penalized_df), len(data.y))
+        blocks = [_any_loss(data, stretch.coefs[k], penalized_df[k], stretch.alignments[k]) for k in parts]
+        return Assessment(*np.hstack(blocks))
     n, df = len(data.y), penalized_df + data.n_free
     mass = np.sum(data.weights) if np.ndim(data.weights) else n * data.weights
     errors = 2 * stretch.losses / mass
@@ -45,22 +51,67 @@ def assess(stretch: Stretch, penalized_df: Array) -> Assessment:
     return Assessment(df, variances, risks, criteria, evidences, rows * left)
 
 
+def left_out(data: SmoothTerm, W: Array, df: Array) -> tuple[Array, Array, Array, Array]:
+    """Fitted values, the loss's gradient there, each row's fit without that row, and the `_reach` behind it."""
+    F, gradients = data.settle(W)
+    # The classes of one observation leave together, and their leverages overlap.
+    overlap = data.loss.classes / (data.loss.classes - 1) if isinstance(data.loss, Multinomial) else 1
+    reach = _reach(data.curvatures(F) * (data.weights * overlap), df * overlap)
+    return F, gradients, F + np.where(np.isfinite(reach), reach, 0)[:, None] * data.weights * gradients, reach
+
+
+def _any_loss(data: SmoothTerm, W: Array, penalized_df: Array, alignments: Array) -> Array:
+    """The fields of an `Assessment`, with the score and the curvature in place of the residual and 1."""
+    loss, n, df = data.loss, len(data.y), penalized_df + data.n_free
+    weights = np.full(n, data.weights)
+    mass, classes = weights.sum(), loss.classes if isinstance(loss, Multinomial) else 1
+    independent = 1 - 1 / classes if classes > 1 else 1
+    left = 1 - df / (n * independent)
+    spares = left * independent * mass**2 / (weights @ weights)
+    F, gradients, held, reach = left_out(data, W, df)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        losses = loss.value(held, loss.hedged(data.y))
+        if loss.robust:
+            caps = 4 * np.partition(losses, 9 * (n - 1) // 10, axis=1)[:, 9 * (n - 1) // 10, None]
+            losses = np.minimum(losses, np.where(caps > 0, caps, np.inf))
+        errors = data.total(losses) * classes / mass
+        criteria = np.log(np.maximum(errors, np.finfo(float).tiny)) + 2 * np.sqrt(2 / np.abs(spares))
+        if not isinstance(loss, Logistic | Multinomial):
+            errors = data.total((data.y - loss.predict(held)) ** 2) / mass
+        variances = data.total((data.y - loss.predict(F)) ** 2) / mass / left
+        absorbed = reach * (gradients**2 @ weights**2) * penalized_df / df
+        evidences = np.where((penalized_df > 0) & (absorbed > 0), alignments / absorbed, np.inf)
+    usable = (left > 1e-9) & np.isfinite(reach)
+    variances, errors, criteria = np.where(usable, [variances, errors, criteria], np.inf)
+    return np.array([df, variances, errors, criteria, evidences, spares])
+
+
 def _weighted(stretch: Stretch, df: Array, weights: Array) -> tuple[float, Array, Array]:
     """The effective number of rows, the share of noise left in the residuals, and the leave-one-out error.
 
-    A row of weight s has a leverage near ``s t / (1 + s t)``, with t such that these add up to df. Equal
-    weights give generalized cross-validation, and a row fades out smoothly as its weight goes to zero.
+    Equal weights give generalized cross-validation, and a row fades out smoothly as its weight goes to zero.
     """
     left, risks = np.empty(len(df)), np.empty(len(df))
     for part in slices(len(df), len(weights)):
-        target = np.minimum(df[part, None], len(weights) - 1e-12)
-        t = target.copy()
-        for _ in range(200):  # Newton's method rises to the root of a concave function.
-            kept = 1 / (1 + weights * t)
-            missing = target - (1 - kept).sum(axis=1, keepdims=True)
-            if missing.max() < 1e-9:
-                break
-            t += missing / (kept**2 @ weights)[:, None]
+        kept = 1 / (1 + weights * _reach(weights[None], df[part])[:, None])
         left[part] = kept @ weights
         risks[part] = (stretch.problem.data.scores(stretch.coefs[part]) / kept) ** 2 @ weights
     return 1 / (weights @ weights), left, risks
+
+
+def _reach(stiffness: Array, df: Array) -> Array:
+    """How far a row's fit moves for a unit of pull, or infinity if the fit has used up all rows.
+
+    A row whose weight times curvature is s has a leverage near ``s t / (1 + s t)``. This is the t at which
+    these add up to df.
+    """
+    possible = df < np.count_nonzero(stiffness, axis=1) - 1e-9
+    target = np.where(possible, df, 0)
+    t = target / (stiffness.sum(axis=1) + 1e-300)
+    for _ in range(200):  # Newton's method rises to the root of a concave function.
+        kept = 1 / (1 + stiffness * t[:, None])
+        missing = np.where(possible, target - stiffness.shape[1] + kept.sum(axis=1), 0)
+        t += missing / (np.vecdot(kept * kept, stiffness) + 1e-300)
+        if (missing <= 1e-4 * target + 1e-9).all():
+            break
+    return np.where(possible, t, np.inf)

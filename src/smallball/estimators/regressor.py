@@ -7,10 +7,13 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
+from .. import progress
 from .._types import Array, Seed
 from ..fitting import MAX_ITER, TOL, fit
+from ..losses import Poisson, Squared
 from ..penalties import L1, Penalty
 from ..problems import Setup
+from ..refitting import refit
 from .base import LinearModel
 from .summary import certificate
 
@@ -26,12 +29,14 @@ class BaseRegressor(RegressorMixin, LinearModel):
 
     alpha: float | str = field(default="auto", kw_only=False)
     loss: Any = "squared"
+    refit: bool = False
     fit_intercept: bool = True
     standardize: bool | str = "auto"
     level: float = 0.05
-    tol: float = TOL
+    tol: float | str = TOL
     max_iter: int = MAX_ITER
     random_state: Seed = 0
+    verbose: bool = False
 
     def _penalty(self) -> Penalty:
         raise NotImplementedError
@@ -39,6 +44,7 @@ class BaseRegressor(RegressorMixin, LinearModel):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
+        tags.target_tags.positive_only = isinstance(self.loss, Poisson) or self.loss == "poisson"
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -46,38 +52,43 @@ class BaseRegressor(RegressorMixin, LinearModel):
 
         `sample_weight` counts only in proportion, and a row of weight zero is left out.
         """
-        setup = Setup(
-            self._read(X, y, reset=True),
-            y,
-            self._penalty(),
-            loss=self.loss,
-            sample_weight=sample_weight,
-            fit_intercept=self.fit_intercept,
-            standardize=self.standardize,
-            unit_free=isinstance(self.alpha, str),
-        )
-        solution = fit(
-            setup,
-            self.alpha,
-            level=self.level,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            random_state=self.random_state,
-            assessed=True,
-        )
+        with progress.shown(self.verbose):
+            setup = Setup(
+                self._read(X, y, reset=True),
+                y,
+                self._penalty(),
+                loss=self.loss,
+                sample_weight=sample_weight,
+                fit_intercept=self.fit_intercept,
+                standardize=self.standardize,
+                unit_free=isinstance(self.alpha, str),
+            )
+            solution = fit(
+                setup,
+                self.alpha,
+                level=self.level,
+                tol=self.tol,
+                max_iter=self.max_iter,
+                random_state=self.random_state,
+                assessed=True,
+            )
+            if self.refit:
+                solution = refit(setup, solution, self.tol, self.max_iter, choose=self.alpha == "auto")
         self._keep(setup, solution)
         self.noise_level_, self.risk_ = solution.noise_level, solution.risk
-        self.risk_interval_ = solution.risk_interval
+        self.risk_interval_, self.loss_ = solution.risk_interval, setup.loss
         return self
 
     def predict(self, X: Any) -> Array:
-        """The fitted response of each row."""
-        return self._linear(X)
+        """The fitted response of each row. For the Poisson loss it is the mean count, not its logarithm."""
+        fitted = self._linear(X)
+        return self.loss_.predict(fitted)
 
     def _facts(self) -> dict[str, str]:
         source = f'rule "{self.alpha}"' if isinstance(self.alpha, str) else "given"
         return {
-            "penalty": repr(self.penalty_),
+            **({} if type(self.loss_) is Squared else {"loss": repr(self.loss_)}),
+            "penalty": repr(self.penalty_) + (", then refitted without it" if self.refit else ""),
             "alpha": f"{self.alpha_:.6g} ({source})",
             "degrees of freedom": f"{self.df_:.1f}",
             "noise level": f"{self.noise_level_:.4g}",
@@ -97,7 +108,10 @@ class Regressor(BaseRegressor):
     alpha : float or {"auto", "noise", "local", "width"}
         A number, or a rule. "auto" is for prediction, and "noise" for selecting features.
     loss : str or Loss
-        A name from `smallball.losses`, or an object.
+        "squared", "huber", "quantile", "poisson" or "logistic", or an object from `smallball.losses`.
+    refit : bool
+        Whether to fit again, without the penalty, on the structure that it selected: the features, groups,
+        flat pieces or singular vectors. The rule "auto" then chooses the alpha whose refit predicts best.
     fit_intercept : bool
         The intercept is never penalized.
     standardize : bool or "auto"
@@ -105,26 +119,29 @@ class Regressor(BaseRegressor):
         coefficients. `coef_` is in the units of `X` either way.
     level : float
         For `alpha="noise"`, the chance of selecting anything when y is pure noise.
-    tol : float
-        The duality gap allowed, relative to the objective of the null model.
+    tol : float or "statistical"
+        The duality gap allowed, relative to the objective of the null model. "statistical" stops once the
+        gap is small beside the statistical error.
     max_iter : int
         The most iterations at one alpha.
     random_state : int, Generator or None
         Seeds the random signs of the rules.
+    verbose : bool
+        Whether to show progress on the terminal.
 
     Attributes
     ----------
     coef_, intercept_
         With a 2-D y, they have one row, and one entry, for each response.
-    alpha_, penalty_
-        The fit minimizes the loss plus `alpha_` times `penalty_`, on the standardized columns if any.
+    alpha_, penalty_, loss_
+        The fit minimizes `loss_` plus `alpha_` times `penalty_`, on the standardized columns if any.
     dual_gap_, converged_
         A bound on the objective's distance from its minimum, and whether it is within `tol`.
     df_, noise_level_, risk_
         Estimates: degrees of freedom with the intercept, the standard deviation of the noise, and the mean
         squared error on new data. The last two are infinite if the fit leaves no residual freedom.
     path_ : Path
-        The solutions that were visited.
+        The solutions that were visited, without any refit.
     n_iter_ : int
         Iterations of the solver, over the whole path.
     """

@@ -3,15 +3,22 @@
 from typing import Any
 
 from .base import Loss
+from .huber import Huber
+from .logistic import Logistic
+from .multinomial import Multinomial
+from .poisson import Poisson
+from .quantile import Quantile
 from .squared import Squared
 
-__all__ = [
-    "Loss",
-    "Squared",
-]
+__all__ = ["Huber", "Logistic", "Loss", "Multinomial", "Poisson", "Quantile", "Squared"]
 
 NAMES: dict[str, type[Loss]] = {
     "squared": Squared,
+    "huber": Huber,
+    "quantile": Quantile,
+    "poisson": Poisson,
+    "logistic": Logistic,
+    "multinomial": Multinomial,
 }
 
 

@@ -58,3 +58,7 @@ class DataTerm(ABC):
     @abstractmethod
     def restrict(self, columns: Array, previous: "DataTerm | None" = None) -> "DataTerm":
         """The data term of a few columns. It may reuse the work of a `previous` restriction."""
+
+    @abstractmethod
+    def with_design(self, design: Design) -> "DataTerm":
+        """The same response and loss on other columns, which are free of the unpenalized directions too."""

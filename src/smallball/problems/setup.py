@@ -1,18 +1,22 @@
 """From a user's arguments to a problem, and from its coefficients back to the user's units."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._checks import finite_array, sample_weights
 from .._linalg import orthonormalize
+from .._quantiles import robust_scale
 from .._types import Array, Weights
 from ..designs import Adjusted, Design, MultiOutput, as_design
-from ..losses import as_loss
+from ..losses import Huber, Loss, Multinomial, Quantile, Squared, as_loss
 from ..penalties import Penalty
 from .columns import is_constant, prepare_columns
 from .least_squares import LeastSquares
 from .problem import Problem
+from .quantile_term import QuantileTerm
+from .smooth_term import SmoothTerm
 
 
 class Setup:
@@ -38,28 +42,47 @@ class Setup:
         if standardize not in ("auto", True, False):
             raise ValueError(f"standardize must be 'auto', True or False, got {standardize!r}.")
         self.loss = as_loss(loss)
-        design, y, weights = _rows(as_design(X), finite_array(y, "y"), sample_weight)
+        design, y, weights = _rows(as_design(X), finite_array(y, "y"), sample_weight, self.loss)
         (self.rows, self.features), self.output_shape = design.shape, y.shape[1:]
         self.outputs = y[0].size
-        penalty = penalty.bind(self.features, self.outputs)
+        penalty, self.loss = penalty.bind(self.features, self.outputs), self.loss.bind(self.outputs)
 
         scale = penalty.scales_columns and design.has_columns if standardize == "auto" else bool(standardize)
         design, self.means, self.scales = prepare_columns(design, weights, fit_intercept, scale)
-        y, self.y_means = _centre(y.reshape(self.rows, -1), weights, fit_intercept)
+        y, squared = y.reshape(self.rows, -1), type(self.loss) is Squared
+        if squared:
+            y, self.y_means = _centre(y, weights, fit_intercept)
+        else:  # Only to keep digits: the data term finds the intercept.
+            self.y_means = np.median(y, axis=0) * (fit_intercept and self.loss.of_residuals)
+            y = y - self.y_means
         if self.outputs > 1:
             design = MultiOutput(design, self.outputs)
             weights = np.repeat(weights, self.outputs) if np.ndim(weights) else weights
 
-        data = LeastSquares(design, y.ravel(), weights, self.outputs * bool(fit_intercept))
+        self._intercepts = _intercept_directions(self.loss, self.outputs, fit_intercept)
+        data = LeastSquares(design, y.ravel(), weights, len(self._intercepts))
         null = penalty.null_space(design.shape[1])
         self._null: tuple[Array, Array, Array] | None = None
+        basis = np.empty((0, y.size))
         if null is not None:
-            data = self._without(null, data)
-        if unit_free and scale and data.null.values[0]:
-            penalty = penalty.in_units(float(np.sqrt(2 * data.null.values[0] / self.outputs)))
-        self.problem = Problem(data, penalty)
+            data, basis = self._without(null, data)
+        #: Whether Huber's threshold is still the first guess, from the spread of y.
+        self.threshold_is_guess = False
+        if squared:
+            self.problem = Problem(data, penalty)
+            spread = float(np.sqrt(2 * data.null.values[0] / self.outputs)) if unit_free and scale else 0.0
+        else:
+            spread = robust_scale(y.ravel(), weights) if self.loss.of_residuals else 0.0
+            if isinstance(self.loss, Huber) and self.loss.threshold is None:
+                self.loss = replace(self.loss, threshold=self.loss.multiple * (spread or 1.0))
+                self.threshold_is_guess = True
+            term = QuantileTerm if isinstance(self.loss, Quantile) else SmoothTerm
+            free = np.vstack([np.tile(self._intercepts, self.rows), basis])
+            self.problem = Problem(term(data.design, y.ravel(), weights, self.loss, free), penalty)
+        if unit_free and scale and spread:
+            self.problem.penalty = penalty.in_units(spread)
 
-    def _without(self, null: Array, data: LeastSquares) -> LeastSquares:
+    def _without(self, null: Array, data: LeastSquares) -> tuple[LeastSquares, Array]:
         """Project the fits of the null space out of the data, keeping what `restore` needs to undo it."""
         basis, mix = orthonormalize(_visible(null, data), data.weights)
         loadings = data.design.rmatvec(basis * data.weights) if len(basis) else np.empty((0, null.shape[1]))
@@ -69,19 +92,22 @@ class Setup:
         self._null = mix @ null, basis @ (data.y * data.weights), loadings
         y = design.project(data.y)
         y = y * (np.abs(y).max() > 1e-13 * np.abs(data.y).max())
-        return LeastSquares(design, y, data.weights, data.n_free + len(basis))
+        return LeastSquares(design, y, data.weights, data.n_free + len(basis)), basis
 
     def restore(self, coefs: Array, columns: Array | None) -> tuple[Array, Array | None, Array]:
         """Coefficients in the user's units, the columns that they belong to (None for all), and intercepts."""
-        dim = self.problem.dim
+        data, count = self.problem.data, len(self._intercepts)
+        offsets = data.offsets(coefs, columns) if isinstance(data, SmoothTerm) and data.n_free else None
+        centres = self.y_means if offsets is None else self.y_means + offsets[:, :count] @ self._intercepts
         if columns is not None and (self._null is not None or self.outputs > 1):
-            coefs, columns = expand(coefs, columns, dim), None
+            coefs, columns = expand(coefs, columns, self.problem.dim), None
         if self._null is not None:
             directions, targets, loadings = self._null
+            targets = targets if offsets is None else offsets[:, count:]
             coefs = coefs + (targets - coefs @ loadings.T) @ directions
         index = slice(None) if columns is None else columns
         matrices = coefs.reshape(len(coefs), -1, self.outputs) / self.scales[index, None]
-        intercepts = self.y_means - self.means[index] @ matrices
+        intercepts = centres - self.means[index] @ matrices
         return matrices.reshape(coefs.shape), columns, intercepts.reshape(len(coefs), *self.output_shape)
 
 
@@ -94,7 +120,7 @@ def expand(coefs: Array, columns: Array | None, dim: int) -> Array:
     return full
 
 
-def _rows(design: Design, y: Array, sample_weight: Any) -> tuple[Design, Array, Weights]:
+def _rows(design: Design, y: Array, sample_weight: Any, loss: Loss) -> tuple[Design, Array, Weights]:
     """Drop the rows of weight zero, and make the other weights sum to one."""
     n = design.shape[0]
     if y.ndim not in (1, 2) or 0 in y.shape[1:]:
@@ -104,12 +130,23 @@ def _rows(design: Design, y: Array, sample_weight: Any) -> tuple[Design, Array, 
     if len(y) != n:
         raise ValueError(f"X has {n} rows, but y has {len(y)}: inconsistent numbers of samples.")
     if sample_weight is None:
-        return design, y, 1 / n
+        return design, loss.response(y), 1 / n
     weights = sample_weights(sample_weight, n)
     if not weights.all():
         keep = np.flatnonzero(weights)
+        y = np.where(
+            weights > 0, y.T, y[keep[0], ..., None]
+        ).T  # So that errors number rows as the user does.
+        loss.response(y)
         design, y, weights = design.take_rows(keep), y[keep], weights[keep]
-    return design, y, 1 / len(y) if np.ptp(weights) == 0 else weights / weights.sum()
+    return design, loss.response(y), 1 / len(y) if np.ptp(weights) == 0 else weights / weights.sum()
+
+
+def _intercept_directions(loss: Loss, outputs: int, fit_intercept: bool) -> Array:
+    """Orthonormal rows that span the intercepts. The softmax ignores a common shift, so its own sum to zero."""
+    if fit_intercept and isinstance(loss, Multinomial):
+        return orthonormalize(np.eye(outputs) - 1 / outputs, 1.0)[0]
+    return np.eye(outputs if fit_intercept else 0, outputs)
 
 
 def _centre(y: Array, weights: Weights, center: bool) -> tuple[Array, Array]:

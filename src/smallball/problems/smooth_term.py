@@ -1,0 +1,182 @@
+"""The data term of any differentiable loss."""
+
+from copy import copy
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._linalg import slices
+from .._types import Array, Weights
+from ..designs import Adjusted, Design, restrict
+from ..designs.row_centred import RowCentred
+from ..losses import Loss, Multinomial
+from .data_term import DataTerm, Evaluation
+from .least_squares import LeastSquares
+
+# Where a loss is nearly straight, a model borrows this share of the curvature of the parabola that touches
+# the loss there and bottoms out at zero. That keeps Newton steps finite.
+DAMPING = 1e-4
+
+
+class Offsets:
+    """Recent coefficients of the unpenalized directions, filed under the size of the penalized ones.
+
+    One solution is evaluated several times, and neighbours on a path are alike, so the nearest entry is a
+    start that needs little or no work.
+    """
+
+    def __init__(self, count: int) -> None:
+        self.sizes, self.values = np.zeros(1), np.zeros((1, count))
+
+    def recall(self, W: Array) -> Array:
+        sizes = np.vecdot(W, W)
+        distances = np.maximum(np.abs(sizes[:, None] - self.sizes), 1e-12 * sizes[:, None])
+        return self.values[distances.argmin(axis=1)]
+
+    def record(self, W: Array, values: Array) -> None:
+        self.sizes = np.concatenate([np.vecdot(W, W), self.sizes[:800]])
+        self.values = np.concatenate([values, self.values[:800]])
+
+
+class SmoothTerm(DataTerm):
+    """The rows of `free` are the unpenalized directions: orthonormal, and projected out of `design`."""
+
+    def __init__(self, design: Design, y: Array, weights: Weights, loss: Loss, free: Array) -> None:
+        self.design, self.y, self.weights, self.loss, self.free = design, y, weights, loss, free
+        self.n_free = len(free)
+        self.known = Offsets(len(free))
+        # A loss below this is rounding error, or the tail of a fit that runs off to infinity.
+        self.negligible = 1e-15 * float(self.total(loss.value(np.zeros(len(y)), y)))
+
+    def total(self, terms: Array) -> Array:
+        """The weighted sum over rows of data."""
+        return terms @ self.weights if np.ndim(self.weights) else terms.sum(axis=-1) * self.weights
+
+    @cached_property
+    def null(self) -> Evaluation:
+        return self.evaluate(np.zeros((1, self.design.shape[1])))
+
+    def evaluate(self, W: Array, part: DataTerm | None = None, dual: Any = None) -> Evaluation:
+        F, gradients = self.settle(W, (part or self).design)
+        gradients = gradients if dual is None else -dual
+        values = self.total(self.loss.value(F, self.y))
+        perfect = values <= 4 * self.negligible
+        values[perfect], gradients[perfect] = 0, 0
+        return Evaluation(values, self.design.rmatvec(gradients * -self.weights), (F, gradients))
+
+    def slack(self, evaluation: Evaluation, shrink: Array) -> Array:
+        # The conjugate is convex, and not positive at zero, which bounds the slack without knowing it.
+        slack = (1 - shrink) * evaluation.values
+        loose = np.flatnonzero(shrink < 1 - 3e-7)
+        if len(loose):
+            F, gradients = evaluation.state
+            duals = gradients[loose] * shrink[loose, None]
+            conjugates = self.loss.conjugate(duals, self.y)
+            if conjugates is not None:
+                slack[loose] = evaluation.values[loose] + self.total(conjugates - duals * F[loose])
+        return slack
+
+    def scores(self, W: Array) -> Array:
+        return -self.settle(np.atleast_2d(W))[1].reshape(*W.shape[:-1], -1)
+
+    def curvatures(self, F: Array) -> Array:
+        """The loss's second derivative at a stack of fitted values."""
+        return self.loss.curvature(F, self.y)
+
+    def offsets(self, W: Array, columns: Array | None) -> Array:
+        """The best coefficients of the unpenalized directions, for coefficients of `columns` or of all."""
+        design = self.design if columns is None else restrict(self.design, columns)
+        fits = (self.settle(W[part], design)[0] for part in slices(len(W), len(self.y)))
+        return np.vstack([(F * self.weights) @ self.free.T for F in fits])
+
+    def quadratic(self, w: Array) -> LeastSquares:
+        F, gradients = self.settle(w[None])
+        return self.model(*self.metric(F[0]), w, gradients[0])
+
+    def metric(self, f: Array, damping: float = DAMPING) -> tuple[Adjusted, Array]:
+        """A design and row weights whose Gram matrix is the Hessian at the fitted values `f`."""
+        design, free = self.design, self.free
+        if isinstance(self.loss, Multinomial):
+            shares = np.maximum(self.loss.predict(f), 1e-14 + damping * self.y / 100)
+            shares = shares.reshape(-1, self.loss.classes)
+            design = RowCentred(design, shares / shares.sum(axis=1, keepdims=True))
+            curvatures, free = design.shares.ravel(), design.centre(free) if len(free) else free
+        else:
+            curvatures = self._damped(f[None], self.loss.gradient(f, self.y), damping)[0]
+        weights = curvatures * self.weights
+        return Adjusted.without(design, free, weights), weights
+
+    def model(self, design: Adjusted, weights: Array, w: Array, gradient: Array) -> LeastSquares:
+        """The least-squares term of a `metric` whose gradient at `w` is that of the loss."""
+        y = design.matvec(w) - design.project(gradient * self.weights / weights)
+        return LeastSquares(design, y, weights, self.n_free)
+
+    def restrict(self, columns: Array, previous: DataTerm | None = None) -> Self:
+        part = copy(self)
+        part.design = restrict(self.design, columns, previous.design if previous else None)
+        part.null = self.null._replace(correlations=self.null.correlations[:, columns])
+        return part
+
+    def with_design(self, design: Design) -> Self:
+        return type(self)(design, self.y, self.weights, self.loss, self.free)
+
+    def settle(self, W: Array, design: Design | None = None) -> tuple[Array, Array]:
+        """The fitted values of each row of `W` with the best unpenalized part, and the loss's gradient there."""
+        F = (design or self.design).matvec(W)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if not self.n_free:
+                return F, self.loss.gradient(F, self.y)
+            offsets = self.known.recall(W)
+            F = F + np.dot(offsets, self.free)
+            gradients, last = self.loss.gradient(F, self.y), np.inf
+            for _ in range(100):
+                slopes = (gradients * self.weights) @ self.free.T
+                errors = np.abs(slopes).max(axis=1) / (np.sqrt(self.total(gradients**2)) + 1e-300)
+                error = errors.max(where=np.isfinite(errors), initial=0)
+                if error < 1e-14 or last / 2 < error < 1e-7:
+                    break
+                steps = self._newton(F, gradients, slopes, careful=error > 1e-5)
+                if not steps.any():
+                    break
+                offsets, F, last = offsets + steps, F + np.dot(steps, self.free), error
+                gradients = self.loss.gradient(F, self.y)
+        if last < np.inf and np.isfinite(offsets).all():
+            self.known.record(W, offsets)
+        return F, gradients
+
+    def _newton(self, F: Array, gradients: Array, slopes: Array, careful: bool) -> Array:
+        """A Newton step in the unpenalized directions. If `careful`, it is cut until the loss falls."""
+        if isinstance(self.loss, Multinomial):
+            hessians = np.array([self._coupled_hessian(f) for f in F])
+        else:
+            curvatures = self._damped(F, gradients, DAMPING) if careful else self.curvatures(F)
+            hessians = np.stack(
+                [(curvatures * row) @ self.free.T for row in self.free * self.weights], axis=1
+            )
+        ridge = 1e-13 * np.trace(hessians, axis1=1, axis2=2) + 1e-300
+        hessians += ridge[:, None, None] * np.eye(self.n_free)
+        # Where the loss is flat and so is its gradient, any value will do.
+        slopes = slopes * (ridge > 1e-300)[:, None]
+        steps = np.nan_to_num(-np.linalg.solve(hessians, slopes[..., None])[..., 0])
+        if careful:
+            before = self.total(self.loss.value(F, self.y))
+            steps[before <= self.negligible] = 0
+            for _ in range(60):
+                after = self.total(self.loss.value(F + np.dot(steps, self.free), self.y))
+                worse = ~(after <= before * (1 + 1e-13) + self.negligible + np.vecdot(steps, slopes) / 10)
+                if not (worse & np.isfinite(before)).any():
+                    break
+                steps[worse] /= 3
+        return steps
+
+    def _coupled_hessian(self, f: Array) -> Array:
+        assert isinstance(self.loss, Multinomial)
+        shares = self.loss.predict(f)
+        centred = RowCentred(self.design, shares.reshape(-1, self.loss.classes)).centre(self.free)
+        return (centred * (shares * self.weights)) @ centred.T
+
+    def _damped(self, F: Array, gradients: Array, damping: float) -> Array:
+        values = np.abs(self.loss.value(F, self.y)) + (self.negligible + 1e-300)
+        curvatures = np.maximum(self.curvatures(F), damping / 2 * gradients**2 / values)
+        return np.maximum(curvatures, 1e-14 * curvatures.max(axis=1, keepdims=True) + 1e-200)
