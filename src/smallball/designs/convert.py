@@ -13,7 +13,11 @@ from .sparse import Sparse
 
 def is_matrix_free(X: Any) -> bool:
     """Whether `X` must be used through its products, rather than read as an array."""
-    return isinstance(X, Design) or hasattr(X, "matvec")
+    return isinstance(X, Design) or is_dask(X) or hasattr(X, "matvec")
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "to_delayed")
 
 
 def as_design(X: Any) -> Design:
@@ -24,8 +28,14 @@ def as_design(X: Any) -> Design:
         X = numeric_array(X, "X")
     if len(X.shape) != 2:
         raise ValueError(f"X must have rows and columns, got shape {X.shape}. Reshape your data.")
+    if is_dask(X):
+        from .dask import DaskRows  # Dask is optional.
+
+        X = DaskRows(X)
     if 0 in X.shape:
         raise ValueError(f"X is empty: it has shape {X.shape}.")
+    if isinstance(X, Design):
+        return X
     if is_matrix_free(X):
         return Operator(X)
     return Sparse.from_user(X) if sparse.issparse(X) else Dense(X)

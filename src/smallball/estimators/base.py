@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._types import Array
 from ..designs import Design, as_design, is_matrix_free
+from ..designs.convert import is_dask
 from ..problems import Setup
 from ..results import Solution
 from .summary import Summary, describe
@@ -28,6 +29,16 @@ class LinearModel(BaseEstimator):
         check_is_fitted(self)
         return describe(self, self._facts(), top)
 
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows its summary."""
+        if not hasattr(self, "coef_"):
+            return super()._repr_mimebundle_(**kwargs)
+        return {"text/plain": str(self.summary()), "text/html": self.summary()._repr_html_()}
+
+    @property
+    def _repr_html_(self) -> Any:
+        return self.summary()._repr_html_ if hasattr(self, "coef_") else super()._repr_html_
+
     def _facts(self) -> dict[str, str]:
         """The lines of the summary above the coefficients."""
         raise NotImplementedError
@@ -35,9 +46,8 @@ class LinearModel(BaseEstimator):
     def _read(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Design:
         """Check names and shape. The entries are checked later, by a pass that is needed anyway."""
         # scikit-learn compares only text labels, and would match any others by position.
-        labels = (
-            [str(label) for label in X.columns] if hasattr(X, "columns") and not is_matrix_free(X) else None
-        )
+        named = hasattr(X, "columns") and (is_dask(X) or not is_matrix_free(X))
+        labels = [str(label) for label in X.columns] if named else None
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
         values = X
         if not (plain or is_matrix_free(X) or np.ma.is_masked(X)):
@@ -45,6 +55,8 @@ class LinearModel(BaseEstimator):
                 X, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False, input_name="X"
             )
         design = as_design(values)
+        if labels and is_dask(X):
+            X = X._meta  # An empty pandas frame with the same columns.
         validate_data(self, X if labels else _Shaped(design.shape), y, reset=reset, skip_check_array=True)
         if reset:
             self.column_labels_ = None if hasattr(self, "feature_names_in_") else labels
@@ -57,7 +69,7 @@ class LinearModel(BaseEstimator):
         self.coef_ = solution.coef.reshape(setup.features, *setup.output_shape).T
         self.intercept_, self.alpha_, self.penalty_ = solution.intercept, solution.alpha, solution.penalty
         self.dual_gap_, self.converged_, self.n_iter_ = solution.gap, solution.converged, solution.n_iter
-        self.df_, self.path_ = solution.df, solution.path
+        self.df_, self.path_, self.stationarity_ = solution.df, solution.path, solution.stationarity
         self.n_rows_, self.null_objective_, self.scale_ = (
             setup.rows,
             setup.problem.null_objective,

@@ -1,8 +1,11 @@
 """A fitted model as text."""
 
+import html
 from typing import Any
 
 import numpy as np
+
+from .._types import Array
 
 
 class Summary(str):
@@ -10,6 +13,9 @@ class Summary(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(self)}</pre>"
 
 
 def feature_names(model: Any) -> list[str]:
@@ -20,22 +26,29 @@ def feature_names(model: Any) -> list[str]:
 
 
 def certificate(model: Any) -> str:
+    if np.isnan(model.dual_gap_):
+        short = "" if model.converged_ else ", above the tolerance: NOT converged"
+        return f"none (not convex); stationarity {model.stationarity_:.1e}{short}"
     relative = model.dual_gap_ / (model.null_objective_ or 1.0)
     verdict = "certified" if model.converged_ else "above the tolerance: NOT converged"
     return f"{model.dual_gap_:.1e} ({relative:.1e} of the null objective, {verdict})"
 
 
+def features_in_use(model: Any) -> Array:
+    """The features with a coefficient, the most influential first."""
+    influence = np.linalg.norm(np.atleast_2d(model.coef_), axis=0) * model.scale_
+    return np.argsort(-influence, kind="stable")[: np.count_nonzero(influence)]
+
+
 def describe(model: Any, facts: dict[str, str], top: int) -> Summary:
-    coefs = np.atleast_2d(model.coef_)
-    influence = np.linalg.norm(coefs, axis=0) * model.scale_
-    used = np.argsort(-influence, kind="stable")[: np.count_nonzero(influence)]
+    coefs, used = np.atleast_2d(model.coef_), features_in_use(model)
     names = feature_names(model)
     table = [("(intercept)", np.atleast_1d(model.intercept_))] + [(names[j], coefs[:, j]) for j in used[:top]]
     facts = {**facts, "features in use": f"{len(used):,} of {model.n_features_in_:,}"}
-    width = max(len(label) for label in [*facts, *(name for name, _ in table)])
+    indent, width = max(map(len, facts)), max(len(name) for name, _ in table)
 
     lines = [f"{type(model).__name__} on {model.n_rows_:,} rows"]
-    lines += [f"  {label:<{width}}  {text}" for label, text in facts.items()]
+    lines += [f"  {label:<{indent}}  {text}" for label, text in facts.items()]
     lines.append("Coefficients, most influential first")
     lines += [
         f"  {name:<{width}}" + "".join(f" {value:>12.6g}" for value in values) for name, values in table
