@@ -51,6 +51,8 @@ def fit_table(table: Table, options: Namespace) -> None:
     except ValueError as error:
         raise ValueError(f"{source}: cannot fit {data.target.name!r}: {error}") from error
     estimator.column_labels_ = data.encoding.features
+    if isinstance(estimator, AutoRegressor):  # Its summary points at rows.
+        estimator.row_numbers_ = data.rows
     y = data.y
     if isinstance(data.target, Categories):
         estimator.classes_ = np.array(data.target.labels)

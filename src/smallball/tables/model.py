@@ -23,6 +23,8 @@ class Training(NamedTuple):
     y: Array
     target: Column
     encoding: Encoding
+    #: The number in the file of each row of `X`.
+    rows: Array
     rows_without_target: int
 
 
@@ -61,7 +63,7 @@ def prepare(table: Table, target: str, roles: Roles) -> Training:
             f"{counted(skipped, 'row')} without a target left out, from row {table.rows[~known][0]}."
         )
     encoding, X = Encoding.learn(table.keep(known), forced, name)
-    return Training(X, y, column, encoding, skipped)
+    return Training(X, y, column, encoding, table.rows[known], skipped)
 
 
 @dataclass

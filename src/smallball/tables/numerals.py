@@ -84,7 +84,9 @@ def _mark(table: Table, name: str, digits: pl.Series, before: str | None) -> str
     votes = {mark: telling.head(1000).str.contains(pattern).sum() for mark, pattern in DIGITS.items()}
     if votes["point"] != votes["comma"]:
         return max(votes, key=lambda mark: votes[mark])
-    if len(table.marks) == 1:
+    # Semicolons suggest decimal commas, so points elsewhere in the file do not settle what a comma means.
+    doubtful = table.separator == ";" and table.marks == {"point"} and digits.str.contains(",").any()
+    if len(table.marks) == 1 and not doubtful:
         return next(iter(table.marks))
     if before or len(telling) == len(digits):
         return before

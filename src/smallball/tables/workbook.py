@@ -21,6 +21,7 @@ def read_workbook(source: str, reading: Reading) -> Table:
         with CalamineWorkbook.from_path(source) as book:
             sheet = _choose_sheet(source, book, reading.sheet)
             rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+            _unmerge(rows, sheet.merged_cell_ranges if _has_merges(source) else None)
             notes = [f"The sheet {sheet.name!r} was read."] if len(book.sheet_names) > 1 else []
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"{source} cannot be read as a workbook ({error}): save it again as xlsx.") from None
@@ -55,9 +56,9 @@ def _choose_sheet(source: str, book: CalamineWorkbook, name: str | None) -> Cala
     if name is not None:
         if name not in book.sheet_names:
             raise ValueError(f"{source} has no sheet {name!r}. Its sheets are {names}.")
-        return book.get_sheet_by_name(name)
+        return book.get_sheet_by_name(name, load_merged_cells=_has_merges(source))
     sheets = [
-        book.get_sheet_by_name(each.name)
+        book.get_sheet_by_name(each.name, load_merged_cells=_has_merges(source))
         for each in book.sheets_metadata
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
@@ -67,6 +68,18 @@ def _choose_sheet(source: str, book: CalamineWorkbook, name: str | None) -> Cala
     ):
         raise ValueError(f"{source} has the sheets {names}: choose one with --sheet.")
     return sheets[0]
+
+
+def _has_merges(source: str) -> bool:
+    return source.lower().endswith((".xlsx", ".xlsm", ".xls"))
+
+
+def _unmerge(rows: list[list[Any]], ranges: Any) -> None:
+    """A cell that is merged down a column belongs to each of its rows."""
+    for (top, left), (bottom, right) in ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row):
+                row[left] = rows[top][left]
 
 
 def _as_series(cells: list[Any]) -> pl.Series:
