@@ -53,7 +53,6 @@ def refit(setup: Setup, solution: Solution, tol: Any, max_iter: int, choose: boo
     )
     searched = min(max(below - above, 0) / (2 * STEP), point.spare / 2)
     risk = point.risk / (1 - searched / point.spare) ** 2 if point.spare > 0 else np.inf
-    low, high = np.array(solution.risk_interval) / solution.risk if 0 < solution.risk < np.inf else (1, 1)
     return replace(
         solution,
         coef=coefs[0],
@@ -63,8 +62,16 @@ def refit(setup: Setup, solution: Solution, tol: Any, max_iter: int, choose: boo
         df=point.df,
         noise_level=float(np.sqrt(point.variance)),
         risk=risk,
-        risk_interval=(float(risk * low), float(risk * high)),
+        risk_interval=interval_around(solution, risk),
     )
+
+
+def interval_around(solution: Solution, risk: float) -> tuple[float, float]:
+    """The interval of `solution`, moved to the risk of a related fit with the same noise."""
+    if not (0 < solution.risk < np.inf and risk < np.inf):
+        return (risk, risk) if solution.risk == 0 else (0.0, np.inf)
+    low, high = solution.risk_interval
+    return low * risk / solution.risk, high * risk / solution.risk
 
 
 def _best_structure(problem: Problem, coefs: Any, scales: Array, df: Array, tol: Any, max_iter: int) -> int:

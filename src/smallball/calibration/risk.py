@@ -7,8 +7,12 @@ import numpy as np
 from .._linalg import slices
 from .._types import Array
 from ..losses import Logistic, Multinomial
+from ..problems import DataTerm
 from ..problems.smooth_term import SmoothTerm
 from ..solvers import Stretch
+
+# With this many rows for each degree of freedom, no row has leverage enough to be treated on its own.
+AMPLE = 100
 
 
 class Assessment(NamedTuple):
@@ -38,11 +42,12 @@ def assess(stretch: Stretch, penalized_df: Array) -> Assessment:
     mass = np.sum(data.weights) if np.ndim(data.weights) else n * data.weights
     errors = 2 * stretch.losses / mass
     with np.errstate(divide="ignore", invalid="ignore"):
+        left, rows = noise_left(data, df), float(n)
+        risks = errors / left**2
         if np.ndim(data.weights):
-            rows, left, risks = _weighted(stretch, df, np.asarray(data.weights) / mass)
-        else:
-            rows, left = n, 1 - df / n
-            risks = errors / left**2
+            rows = mass**2 / np.vecdot(data.weights, data.weights)
+            if rows < AMPLE * df.max():
+                risks = _weighted_risks(stretch, df) / mass
         usable = left > 1e-9
         variances, risks = np.where(usable, errors / left, np.inf), np.where(usable, risks, np.inf)
         criteria = np.log(np.maximum(risks, np.finfo(float).tiny)) + 2 * np.sqrt(2 / (rows * np.abs(left)))
@@ -86,17 +91,26 @@ def _any_loss(data: SmoothTerm, W: Array, penalized_df: Array, alignments: Array
     return np.array([df, variances, errors, criteria, evidences, spares])
 
 
-def _weighted(stretch: Stretch, df: Array, weights: Array) -> tuple[float, Array, Array]:
-    """The effective number of rows, the share of noise left in the residuals, and the leave-one-out error.
+def noise_left(data: DataTerm, df: Array) -> Array:
+    """The share of the noise variance that least-squares fits with `df` leave in their residuals."""
+    if not np.ndim(data.weights):
+        return 1 - df / len(data.y)
+    weights = data.weights / np.sum(data.weights)
+    if AMPLE * df.max() * np.max(weights) < 1:
+        return 1 - df * np.vecdot(weights, weights)
+    return np.concatenate([_kept(data, df[part]) @ weights for part in slices(len(df), len(data.y))])
 
-    Equal weights give generalized cross-validation, and a row fades out smoothly as its weight goes to zero.
-    """
-    left, risks = np.empty(len(df)), np.empty(len(df))
-    for part in slices(len(df), len(weights)):
-        kept = 1 / (1 + weights * _reach(weights[None], df[part])[:, None])
-        left[part] = kept @ weights
-        risks[part] = (stretch.problem.data.scores(stretch.coefs[part]) / kept) ** 2 @ weights
-    return 1 / (weights @ weights), left, risks
+
+def _weighted_risks(stretch: Stretch, df: Array) -> Array:
+    """The leave-one-out error. Equal weights would give generalized cross-validation."""
+    data = stretch.problem.data
+    errors = (data.scores(stretch.coefs[k]) / _kept(data, df[k]) for k in slices(len(df), len(data.y)))
+    return np.concatenate([block**2 @ data.weights for block in errors])
+
+
+def _kept(data: DataTerm, df: Array) -> Array:
+    """One less each row's leverage. A row fades out smoothly as its weight goes to zero."""
+    return 1 / (1 + data.weights * _reach(np.atleast_2d(data.weights), df)[:, None])
 
 
 def _reach(stiffness: Array, df: Array) -> Array:

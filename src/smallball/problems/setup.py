@@ -1,5 +1,6 @@
 """From a user's arguments to a problem, and from its coefficients back to the user's units."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -81,6 +82,13 @@ class Setup:
             self.problem = Problem(term(data.design, y.ravel(), weights, self.loss, free), penalty)
         if unit_free and scale and spread:
             self.problem.penalty = penalty.in_units(spread)
+
+    def with_response(self, y: Array, penalty: Penalty) -> "Setup":
+        """The same rows and columns, with their Gram matrix, for the squared loss and no null space."""
+        twin, data = copy(self), self.problem.data
+        y, twin.y_means = _centre(y[:, None], data.weights, bool(data.n_free))
+        twin.problem = Problem(LeastSquares(data.design, y.ravel(), data.weights, data.n_free), penalty)
+        return twin
 
     def _without(self, null: Array, data: LeastSquares) -> tuple[LeastSquares, Array]:
         """Project the fits of the null space out of the data, keeping what `restore` needs to undo it."""
