@@ -1,4 +1,5 @@
 # Times one R expression for harness.in_r.
+options(warn = -1)
 suppressMessages(library(glmnet))
 folder <- commandArgs(TRUE)[1]
 job <- jsonlite::fromJSON(file.path(folder, "job.json"))

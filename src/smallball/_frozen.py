@@ -1,9 +1,11 @@
 """The base of penalties and losses: immutable objects that compare and print by their parameters."""
 
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from functools import cached_property
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
+from scipy import sparse
 
 T = TypeVar("T")
 
@@ -28,11 +30,16 @@ class Frozen:
             value.flags.writeable = False
         object.__setattr__(self, name, value)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave cached factorizations out of copies and pickles."""
+        cached = {name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in cached}
+
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self) or not isinstance(other, Frozen):
             return False
         ours, theirs = self.parameters(), other.parameters()
-        return ours.keys() == theirs.keys() and all(np.array_equal(ours[k], theirs[k]) for k in ours)
+        return ours.keys() == theirs.keys() and all(_same(ours[key], theirs[key]) for key in ours)
 
     def __hash__(self) -> int:
         return hash(type(self))
@@ -46,3 +53,11 @@ class Frozen:
                 if not (isinstance(value, str | float | int | None) and value == defaults.get(name, MISSING))
             ]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _same(a: Any, b: Any) -> bool:
+    if sparse.issparse(a) or sparse.issparse(b):
+        return a.shape == b.shape and not (sparse.csr_array(a) != sparse.csr_array(b)).nnz
+    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return len(a) == len(b) and all(map(_same, a, b))
+    return bool(np.array_equal(a, b))

@@ -43,3 +43,16 @@ def largest_eigenvalue(apply: Callable[[Array], Array], dim: int, iterations: in
             break
         v = v / value
     return value
+
+
+def root(function: Callable[[float], float], low: float, high: float, precision: float = 1e-15) -> float:
+    """Where a falling function crosses zero, or the end of the interval that is nearest to that."""
+    from scipy.optimize import brentq  # Slow to import, and most fits never need it.
+
+    if function(high) >= 0:
+        return high
+    if function(low) <= 0:
+        return low
+    return float(
+        brentq(function, low, high, xtol=1e-300, rtol=max(precision, 4 * EPS), maxiter=300, disp=False)
+    )

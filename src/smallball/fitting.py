@@ -11,7 +11,10 @@ from ._checks import finite_array, number, warn_unconverged
 from ._types import Array, Seed
 from .calibration import RULES, Point, Walk
 from .calibration.interval import risk_interval
-from .penalties import SquaredL2
+from .calibration.threshold import settle_threshold
+from .penalties import L1, SquaredL2
+from .penalties.calculus.scaled import unscaled
+from .penalties.coordinatewise import Coordinatewise
 from .problems import Problem, Setup
 from .problems.setup import expand
 from .results import Path, Solution
@@ -25,13 +28,14 @@ def fit(
     alpha: float | str,
     *,
     level: float = 0.05,
-    tol: float = TOL,
+    tol: float | str = TOL,
     max_iter: int = MAX_ITER,
     random_state: Seed = 0,
     assessed: bool = False,
 ) -> Solution:
     """Fit at a number, or at what a rule chooses. `assessed` asks for df and risk at a number too."""
     number(level, "level", 1e-4, 1, closed="low")
+    settle_threshold(setup)
     problem = setup.problem
     if isinstance(alpha, str):
         if alpha not in RULES:
@@ -39,10 +43,10 @@ def fit(
                 f"alpha must be a number or one of {', '.join(map(repr, RULES))}, got {alpha!r}."
             )
         walk = start_walk(problem, tol, max_iter, random_state)
-        point = RULES[alpha](walk, level) if problem.top else _null_point(walk, 0.0)
+        point = _null_point(walk, 0.0) if problem.is_trivial else RULES[alpha](walk, level)
     else:
         alpha = number(alpha, "alpha", closed="low")
-        walk = start_walk(problem if alpha else _unpenalized(problem), tol, max_iter, random_state)
+        walk = start_walk(problem if alpha else unpenalized(problem), tol, max_iter, random_state)
         point = walk.at(alpha, assessed) if problem.null_objective else _null_point(walk, alpha)
     _warn_if_short(walk, [point])
     coefs, columns, intercepts = setup.restore(point.coef[None], point.columns)
@@ -52,22 +56,25 @@ def fit(
         intercept=intercepts[0] if setup.output_shape else float(intercepts[0]),
         alpha=point.alpha,
         objective=point.objective,
-        gap=point.gap,
-        converged=point.gap <= walk.settings.target,
+        gap=point.gap if problem.penalty.convex else np.nan,
+        stationarity=np.nan if problem.penalty.convex else point.gap / (problem.null_objective or 1.0),
+        converged=point.gap <= point.target,
         n_iter=walk.iterations,
         df=point.df,
         noise_level=float(np.sqrt(point.variance)),
         risk=point.risk,
         risk_interval=risk_interval(walk, point),
         penalty=problem.penalty,
-        path=_as_path(setup, walk, [visited[key] for key in sorted(visited, reverse=True)]),
+        loss=setup.loss,
+        path=as_path(setup, [visited[key] for key in sorted(visited, reverse=True)]),
     )
 
 
 def fit_path(
-    setup: Setup, alphas: Any, *, n_alphas: int, eps: float | None, tol: float, max_iter: int
+    setup: Setup, alphas: Any, *, n_alphas: int, eps: float | None, tol: float | str, max_iter: int
 ) -> Path:
     """Fit at every alpha. They are solved from the largest down, and returned in the order given."""
+    settle_threshold(setup)
     problem = setup.problem
     alphas = _default_grid(problem, n_alphas, eps) if alphas is None else finite_array(alphas, "alphas")
     if alphas.ndim != 1 or not len(alphas) or alphas.min() < 0:
@@ -78,14 +85,21 @@ def fit_path(
     while len(walk.points) < len(positive):
         walk.advance(positive[len(walk.points) :], assessed=False)
     if len(positive) < len(falling):
-        walk.points.append(start_walk(_unpenalized(problem), tol, max_iter).at(0.0, assessed=False))
+        walk.points.append(start_walk(unpenalized(problem), tol, max_iter).at(0.0, assessed=False))
     _warn_if_short(walk, walk.points)
-    return _as_path(setup, walk, [walk.points[i] for i in position])
+    return as_path(setup, [walk.points[i] for i in position])
 
 
-def start_walk(problem: Problem, tol: float, max_iter: int, seed: Seed = 0) -> Walk:
-    target = number(tol, "tol") * problem.null_objective
-    return Walk(problem, Settings(target, int(number(max_iter, "max_iter", 1, closed="low")), SOLVERS), seed)
+def start_walk(problem: Problem, tol: float | str, max_iter: int, seed: Seed = 0) -> Walk:
+    return Walk(problem, make_settings(problem, tol, max_iter), seed)
+
+
+def make_settings(problem: Problem, tol: float | str, max_iter: int) -> Settings:
+    statistical = isinstance(tol, str)
+    if statistical and tol != "statistical":
+        raise ValueError(f"tol must be a positive number or 'statistical', got {tol!r}.")
+    target = (TOL if statistical else number(tol, "tol")) * problem.null_objective
+    return Settings(target, int(number(max_iter, "max_iter", 1, closed="low")), SOLVERS, statistical)
 
 
 def _null_point(walk: Walk, alpha: float) -> Point:
@@ -94,10 +108,13 @@ def _null_point(walk: Walk, alpha: float) -> Point:
     return walk.points[0]
 
 
-def _unpenalized(problem: Problem) -> Problem:
+def unpenalized(problem: Problem) -> Problem:
     """At alpha = 0 only a penalty's constraints remain. Without any, take least squares of least norm."""
-    probe = -np.ones(problem.dim)
-    return problem if problem.penalty.value(probe) == np.inf else Problem(problem.data, SquaredL2())
+    penalty = unscaled(problem.penalty)[0]
+    weights = penalty.weights if isinstance(penalty, Coordinatewise) else None
+    if getattr(penalty, "positive", False) or (weights is not None and np.isinf(weights).any()):
+        return Problem(problem.data, L1(weights, positive=getattr(penalty, "positive", False)))
+    return Problem(problem.data, SquaredL2())
 
 
 def _default_grid(problem: Problem, count: int, eps: float | None) -> Array:
@@ -108,7 +125,7 @@ def _default_grid(problem: Problem, count: int, eps: float | None) -> Array:
     return (problem.top or 1.0) * np.geomspace(1, number(eps, "eps", 0, 1), count)
 
 
-def _as_path(setup: Setup, walk: Walk, points: Sequence[Point]) -> Path:
+def as_path(setup: Setup, points: Sequence[Point]) -> Path:
     dim = setup.problem.dim
     runs = (list(run) for _, run in groupby(points, lambda point: id(point.columns)))
     blocks = [setup.restore(np.array([point.coef for point in run]), run[0].columns) for run in runs]
@@ -125,20 +142,23 @@ def _as_path(setup: Setup, walk: Walk, points: Sequence[Point]) -> Path:
         values, indices = map(np.concatenate, zip(*rows, strict=True))
         stored = sparse.csr_array((values, indices, starts), shape=(len(points), dim))
         stored.eliminate_zeros()
-    alphas, objectives, gaps, df, risks = np.array(
-        [(q.alpha, q.objective, q.gap, q.df, q.risk) for q in points]
-    ).T
+    numbers = [
+        (point.alpha, point.objective, point.gap, point.target, point.df, point.risk) for point in points
+    ]
+    alphas, objectives, gaps, targets, df, risks = np.array(numbers).T
     intercepts = np.concatenate([intercepts for _, _, intercepts in blocks])
-    return Path(alphas, stored, intercepts, objectives, gaps, gaps <= walk.settings.target, df, risks)
+    reported = gaps if setup.problem.penalty.convex else np.full(len(gaps), np.nan)
+    return Path(alphas, stored, intercepts, objectives, reported, gaps <= targets, df, risks, setup.loss)
 
 
 def _warn_if_short(walk: Walk, points: Sequence[Point]) -> None:
-    worst, settings = max(points, key=lambda point: point.gap), walk.settings
-    if not worst.gap <= settings.target:
+    worst = max(points, key=lambda point: point.gap - point.target)
+    if not worst.gap <= worst.target:
         null = walk.problem.null_objective or 1.0
-        remedy = "max_iter, " if walk.iterations >= settings.max_iter else ""
+        measure = "relative duality gap" if walk.problem.penalty.convex else "distance from stationarity"
+        remedy = "max_iter, " if walk.iterations >= walk.settings.max_iter else ""
         warn_unconverged(
-            f"At alpha={worst.alpha:.3g} the relative duality gap is {worst.gap / null:.1e}, above "
-            f"tol={settings.target / null:.1e}. Raise {remedy}tol or alpha, or use standardize=True if the "
+            f"At alpha={worst.alpha:.3g} the {measure} is {worst.gap / null:.1e}, above "
+            f"tol={worst.target / null:.1e}. Raise {remedy}tol or alpha, or use standardize=True if the "
             "columns differ widely in scale."
         )

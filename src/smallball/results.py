@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ._types import Array
+from .losses import Loss
 from .penalties import Penalty
 
 
@@ -20,11 +21,14 @@ class Solution:
     coef : ndarray
         Flat, in C order. With several responses it holds a features x responses matrix.
     gap : float
-        A bound on how far `objective` is above its minimum, in the objective's units.
+        A bound on how far `objective` is above its minimum, in the objective's units. It is NaN for a
+        non-convex penalty, which has no such bound.
+    stationarity : float
+        For a non-convex penalty, the relative length of one more gradient step. It is NaN otherwise.
     converged : bool
-        Whether `gap` is at most `tol` times the objective of the null model.
-    penalty : Penalty
-        The penalty that `alpha` multiplies.
+        Whether `gap` is at most `tol` times the objective of the null model, or `stationarity` at most `tol`.
+    penalty, loss
+        What was minimized, with any constants that were set from the data.
     df, noise_level, risk : float
         Degrees of freedom, the residuals' standard deviation, and the mean squared error on new data.
         They are estimates. `solve` computes them only when a rule chooses alpha, and they are NaN otherwise.
@@ -41,12 +45,14 @@ class Solution:
     gap: float
     converged: bool
     n_iter: int
-    df: float
-    noise_level: float
-    risk: float
-    risk_interval: tuple[float, float]
     penalty: Penalty
+    loss: Loss
     path: "Path" = field(repr=False)
+    stationarity: float = np.nan
+    df: float = np.nan
+    noise_level: float = np.nan
+    risk: float = np.nan
+    risk_interval: tuple[float, float] = (np.nan, np.nan)
 
 
 @dataclass
@@ -65,6 +71,7 @@ class Path:
     converged: Array
     df: Array
     risks: Array
+    loss: Loss
 
     @cached_property
     def coefs(self) -> Array:

@@ -1,26 +1,29 @@
 """Degrees of freedom: the trace of the derivative of the fitted values in the response."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from .._types import Array
 from ..problems import DataTerm, LeastSquares, Problem
 from ..problems.setup import expand
-from ..solvers import Driver, Settings, Stretch
+from ..solvers import Driver, Stretch
 
 # The largest support on which the trace is computed rather than estimated.
 LARGEST_TRACE = 1500
 # The rows that probes should add up to, and the most probes that are worth their refits.
 PROBED_ROWS, MOST_PROBES = 2000, 8
+# What a refit costs, in calls of the prox.
+PROXES_PER_PROBE = 60
 
 
 class Degrees:
     """Degrees of freedom of the penalized part: exact where the penalty knows them, else from probes."""
 
-    def __init__(self, problem: Problem, settings: Settings, rng: np.random.Generator) -> None:
-        self.problem, self.settings, self.rng = problem, settings, rng
-        self.probes: Array | None = None
+    def __init__(self, driver: Driver, rng: np.random.Generator) -> None:
+        self.driver, self.problem, self.rng = driver, driver.problem, rng
+        self.twins: list[Driver] = []
 
     def __call__(self, stretch: Stretch) -> Array:
         df = stretch.df if stretch.df is not None else stretch.problem.penalty.count(stretch.coefs)
@@ -36,24 +39,46 @@ class Degrees:
         curved = part.penalty.curvature(w)
         if curved is not None and len(curved[0]) <= LARGEST_TRACE:
             return _trace(part.data.quadratic(w), curved[0], alpha * curved[1])
-        return self._probe(expand(w, part.columns, self.problem.dim), alpha, stretch.losses[i])
+        w = expand(w, part.columns, self.problem.dim)
+        model, driver = self.problem.data.quadratic(w), self.driver
+        if model is not self.problem.data:  # The same w solves the loss's quadratic model.
+            driver, self.twins = Driver(Problem(model, self.problem.penalty), driver.settings, w), []
+            w = driver.solve(alpha)
+        df = driver.solver.degrees(PROXES_PER_PROBE * len(self.probes))
+        return self._probe(driver, w, alpha, stretch.iterations) if df is None else df
 
-    def _probe(self, w: Array, alpha: float, loss: float) -> float:
+    @cached_property
+    def probes(self) -> Array:
+        y = self.problem.data.y
+        return random_rows(
+            self.rng.choice([-1.0, 1.0], (min(MOST_PROBES, -(-PROBED_ROWS // len(y))), len(y))), y
+        )
+
+    def _probe(self, driver: Driver, w: Array, alpha: float, iterations: int) -> float:
         """Refit after a small random push to y. The same pushes serve the whole path, which keeps it smooth."""
-        data = self.problem.data.quadratic(w)
-        n = len(data.y)
-        if self.probes is None:
-            count = min(MOST_PROBES, -(-PROBED_ROWS // n))
-            self.probes = random_rows(self.rng.choice([-1.0, 1.0], (count, n)), self.problem.data.y)
-            self.responses = np.zeros((count, len(w)))
-        size = np.sqrt(2 * max(loss, 1e-10 * self.problem.null_objective)) / 20
-        settings = replace(self.settings, target=min(self.settings.target, 1e-2 * size**2))
-        pushes = self.probes / np.sqrt(data.weights * n)
+        data, penalty, settings = driver.problem.data, self.problem.penalty, driver.settings
+        n, squares = len(data.y), data.scores(w) ** 2
+        # A non-convex fit owes most of its freedom to jumps, which only a large push sets off.
+        size = np.sqrt(max(np.sum(squares * data.weights), 1e-10 * self.problem.null_objective))
+        size /= 20 if penalty.convex else 2
+        target = min(settings.target, 1e-2 * size**2) if penalty.convex else 1e-2 * size**2
+        precise = replace(settings, target=target, statistical=False)
+        pushes, twins, responses = self.probes / np.sqrt(data.weights * n), [], []
         for k, push in enumerate(pushes):
-            pushed = LeastSquares(data.design, data.y + size * push, data.weights, data.n_free)
-            driver = Driver(Problem(pushed, self.problem.penalty), settings, w + size * self.responses[k])
-            self.responses[k] = (driver.solve(alpha) - w) / size
-        return float(n * np.vecdot(pushes * data.weights, data.design.matvec(self.responses)).mean())
+            pushed = Problem(
+                LeastSquares(data.design, data.y + size * push, data.weights, data.n_free), penalty
+            )
+            twin = (self.twins[k] if self.twins else driver).fork(pushed, precise)
+            if settings.statistical and twin.solver.costly:
+                # An unfinished fit is compared with one that is equally unfinished, so their errors cancel.
+                responses.append(twin.shadow(alpha, iterations) - w)
+            else:
+                responses.append(twin.solve(alpha) - w)
+            twins.append(twin)
+        self.twins = twins
+        return float(
+            n * np.vecdot(pushes * data.weights, data.design.matvec(np.array(responses))).mean() / size
+        )
 
 
 def random_rows(draws: Array, y: Array) -> Array:

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from .._linalg import root
 from .._types import Array
 from .floor import noise_floor, noise_sizes, width
+from .search import search
 from .walk import Point, Walk
 
 # Grid points for each factor e in alpha, where points are cheap and where each is a fit of its own.
@@ -16,12 +18,20 @@ SMOOTHING = 1 / 6
 TEMPERATURE = 6
 # "auto" stops when the criterion has risen by this many standard errors, or the evidence has fallen this low.
 RISE, LEAST_EVIDENCE = 1.5, 0.7
+# From this many rows on, the criterion is smooth enough to be searched rather than tabulated.
+MANY_ROWS = 2000
 # A safeguard only: the walk stops by its own rules long before alpha has fallen by e to this power.
 DEPTH = 60
 
 
 def auto(walk: Walk, level: float) -> Point:
     """The least estimated error on new data, from the top of the path to a little past the "local" point."""
+    if (
+        walk.driver.solver.costly
+        and len(walk.problem.data.y) >= MANY_ROWS
+        and walk.problem.penalty.degree == 1
+    ):
+        return search(walk)
     points: list[Point] = []
     best, crossed = None, 0
     for point in _descend(walk):
@@ -52,13 +62,15 @@ def local(walk: Walk, level: float) -> Point:
 def noise(walk: Walk, level: float) -> Point:
     """The least alpha at which pure noise selects nothing, with probability 1 - level."""
     seed = int(walk.rng.integers(2**63))
-    return _settle(walk, lambda point: noise_floor(walk.problem, _noise_like(walk, point), level, seed))
+    return _settle(walk, lambda point: noise_floor(walk.problem, noise_like(walk, point), level, seed))
 
 
 def by_width(walk: Walk, level: float) -> Point:
     """The noise level times the Gaussian width of the unit ball, over the root of the sample size."""
     size = width(walk.problem, int(walk.rng.integers(2**63)))
-    return _settle(walk, lambda point: size * np.sqrt(point.variance))
+    weights = walk.problem.data.weights
+    mass = np.sum(np.broadcast_to(weights, len(walk.problem.data.y)))
+    return _settle(walk, lambda point: size * np.sqrt(np.sum(noise_like(walk, point) ** 2 * weights) / mass))
 
 
 RULES: dict[str, Callable[[Walk, float], Point]] = {
@@ -108,16 +120,16 @@ def _fits_exactly(walk: Walk, point: Point) -> bool:
 
 
 def _below_floor(walk: Walk, point: Point) -> bool:
-    return _pressure(walk, point) <= noise_sizes(walk.problem, _noise_like(walk, point), 8, 0).max()
+    return pressure_of(walk, point) <= noise_sizes(walk.problem, noise_like(walk, point), 8, 0).max()
 
 
-def _noise_like(walk: Walk, point: Point) -> Array:
+def noise_like(walk: Walk, point: Point) -> Array:
     """The scores, enlarged by what the fit took out of them."""
     data = walk.problem.data
     return data.scores(walk.coef(point)) * np.sqrt(len(data.y) / (len(data.y) - point.df))
 
 
-def _pressure(walk: Walk, point: Point) -> float:
+def pressure_of(walk: Walk, point: Point) -> float:
     """The dual norm of the correlations at a solution. For a norm it is alpha itself."""
     penalty = walk.problem.penalty
     return point.alpha * (np.sqrt(2 * penalty.value(walk.coef(point))) if penalty.degree == 2 else 1)
@@ -129,7 +141,7 @@ def _settle(walk: Walk, floor: Callable[[Point], float]) -> Point:
     if point.risk == np.inf:
         return point
     pressure = floor(point)
-    if pressure >= _pressure(walk, point):
+    if pressure >= pressure_of(walk, point):
         return point if walk.problem.penalty.degree == 2 else walk.at(pressure)
     while True:
         deeper = _at_pressure(walk, point, pressure)
@@ -145,14 +157,13 @@ def _at_pressure(walk: Walk, point: Point, pressure: float) -> Point:
     """The solution of a given pressure. A squared norm has the path of the norm, under other alphas."""
     if walk.problem.penalty.degree != 2:
         return walk.at(pressure)
-    from scipy.optimize import brentq  # Slow to import, and rarely needed.
 
     def excess(log_alpha: float) -> float:
-        return _pressure(walk, walk.at(np.exp(log_alpha), assessed=False)) - pressure
+        return pressure_of(walk, walk.at(np.exp(log_alpha), assessed=False)) - pressure
 
     kept, low = len(walk.points), np.log(point.alpha) - 1
     while excess(low) > 0:
         low -= 1
-    alpha = np.exp(brentq(excess, low, low + 1, xtol=1e-6))
+    alpha = np.exp(low - 1 + root(lambda step: -excess(low - 1 + step), 1, 2, 1e-6))
     del walk.points[kept:]
     return walk.at(alpha)

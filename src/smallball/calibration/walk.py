@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import progress
 from .._types import Array, Seed
 from ..problems import Problem
 from ..problems.setup import expand
@@ -21,6 +22,7 @@ class Point(NamedTuple):
     loss: float
     objective: float
     gap: float
+    target: float
     df: float
     variance: float
     risk: float
@@ -36,7 +38,7 @@ class Walk:
         self.problem, self.settings = problem, settings
         self.rng = np.random.default_rng(seed)
         self.driver = Driver(problem, settings)
-        self.degrees = Degrees(problem, settings, self.rng)
+        self.degrees = Degrees(self.driver, self.rng)
         self.points: list[Point] = []
         self.iterations = 0
         self.stretch: Stretch | None = None
@@ -47,14 +49,21 @@ class Walk:
         self.iterations += stretch.iterations
         count = len(stretch.alphas)
         statistics = (
-            assess(stretch, self.degrees(stretch)) if assessed else Assessment(*np.full((6, count), np.nan))
+            assess(stretch, self.degrees(stretch))
+            if assessed
+            else Assessment(*np.full((len(Assessment._fields), count), np.nan))
         )
-        numbers = np.array([stretch.losses, stretch.objectives, stretch.gaps, *statistics]).T.tolist()
+        numbers = np.array(
+            [stretch.losses, stretch.objectives, stretch.gaps, stretch.targets, *statistics]
+        ).T.tolist()
         points = [
             Point(alpha, coef, stretch.problem.columns, *row)
             for alpha, coef, row in zip(stretch.alphas.tolist(), stretch.coefs, numbers, strict=True)
         ]
         self.points += points
+        progress.report(
+            "alpha {:.3g}: {} solutions, {} iterations", points[-1].alpha, len(self.points), self.iterations
+        )
         return points
 
     def at(self, alpha: float, assessed: bool = True) -> Point:

@@ -16,7 +16,8 @@ class Adjusted(Design):
 
     def __init__(self, base: Design, basis: Array, loadings: Array, factor: Array, weights: Weights) -> None:
         self.base, self.basis, self.loadings, self.factor = base, basis, loadings, factor
-        self.weights = weights
+        self.weights, self.in_memory = weights, base.in_memory
+        self._scales, self._weighted = bool((factor != 1).any()), basis * weights
         self.shape, self.gram_limit, self.has_columns = base.shape, base.gram_limit, base.has_columns
 
     @classmethod
@@ -28,16 +29,19 @@ class Adjusted(Design):
 
     def project(self, R: Array) -> Array:
         """Remove the directions of the basis from vectors of length n."""
-        return R - np.dot((R * self.weights) @ self.basis.T, self.basis)
+        return R - _combine(R @ self._weighted.T, self.basis)
 
     def matvec(self, W: Array) -> Array:
-        W = W * self.factor
-        return self.base.matvec(W) - np.dot(W @ self.loadings.T, self.basis)
+        W = W * self.factor if self._scales else W
+        result = self.base.matvec(W)
+        result -= _combine(W @ self.loadings.T, self.basis)
+        return result
 
     def rmatvec(self, R: Array) -> Array:
         # Correcting the short side first spares a pass over the long one.
-        result = self.base.rmatvec(R - np.dot(R @ self.basis.T, self.basis * self.weights))
-        result *= self.factor
+        result = self.base.rmatvec(R - _combine(R @ self.basis.T, self._weighted))
+        if self._scales:
+            result *= self.factor
         return result
 
     def columns(self, index: Array) -> Array:
@@ -73,3 +77,8 @@ class Adjusted(Design):
         return form and SparseForm(
             form.matrix, form.factor * self.factor, np.vstack([form.basis, self.basis])
         )
+
+
+def _combine(amounts: Array, rows: Array) -> Array:
+    """``amounts @ rows``. With one row, BLAS is several times slower than a plain product."""
+    return amounts * rows[0] if len(rows) == 1 else amounts @ rows

@@ -28,11 +28,13 @@ class Design(ABC):
     gram_limit = 600
     #: Whether columns are cheap to read, as working sets need.
     has_columns = True
+    #: Whether the entries are in this process. Otherwise each product is a slow pass, and nothing is gathered.
+    in_memory = True
     _gram: tuple[Weights, Array] | None = None
 
     @abstractmethod
     def matvec(self, W: Array) -> Array:
-        """``W @ X.T``, for one vector or a stack."""
+        """``W @ X.T``, for one vector or a stack. The caller may overwrite the result."""
 
     @abstractmethod
     def rmatvec(self, R: Array) -> Array:
@@ -65,6 +67,11 @@ class Design(ABC):
     def known_gram(self, weights: Weights) -> Array | None:
         """The Gram matrix, if it is at hand."""
         return self._gram[1] if self._gram is not None and self._gram[0] is weights else None
+
+    def gram_product(self, W: Array, weights: Weights) -> Array | None:
+        """`W` times the Gram matrix, if that is at hand and cheaper than a pass over the design."""
+        gram = self.known_gram(weights)
+        return None if gram is None or self.shape[1] > 2 * self.shape[0] else W @ gram
 
     def compute_gram(self, weights: Weights) -> Array:
         """A new Gram matrix."""

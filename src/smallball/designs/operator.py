@@ -14,6 +14,8 @@ class Operator(Design):
     has_columns = False
 
     def __init__(self, operator: Any, rows: Array | None = None) -> None:
+        if rows is None:
+            require_adjoint(operator, float)
         self.operator = operator
         self.rows = slice(None) if rows is None else rows
         self.shape = (operator.shape[0] if rows is None else len(rows), operator.shape[1])
@@ -32,3 +34,26 @@ class Operator(Design):
 
     def take_rows(self, index: Array) -> Design:
         return Operator(self.operator, np.arange(self.operator.shape[0])[self.rows][index])
+
+
+def require_adjoint(operator: Any, kind: type) -> None:
+    """A missing or wrong adjoint would give a wrong fit under a certificate that looks right."""
+    rng = np.random.default_rng(0)
+    r, w = (rng.standard_normal(size * (1 + (kind is complex))).view(kind) for size in operator.shape)
+    forward = np.ravel(operator.matvec(w))
+    try:
+        backward = np.ravel(operator.rmatvec(r))
+    except (AttributeError, NotImplementedError, TypeError) as error:
+        raise ValueError("The operator has no adjoint: give it an rmatvec.") from error
+    if not (np.isfinite(forward).all() and np.isfinite(backward).all()):
+        raise ValueError("The operator returns NaN or infinity.")
+    if kind is float and (np.iscomplexobj(forward) or np.iscomplexobj(backward)):
+        raise ValueError(
+            "The operator returns complex numbers: give it a complex dtype, and use solve or path."
+        )
+    # Rounding in single precision passes. A transpose that is only roughly right does not.
+    size = np.linalg.norm(forward) + np.linalg.norm(backward)
+    if abs((np.vdot(r, forward) - np.vdot(backward, w)).real) > 1e-3 * size:
+        raise ValueError(
+            "The operator's rmatvec is not the adjoint of its matvec: <A w, r> differs from <w, A' r>."
+        )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from .._checks import numeric_array
+from .._jit import kernel
 from .._types import Array, Weights
 from .base import Design, SparseForm
 
@@ -37,17 +38,10 @@ class Sparse(Design):
         return self.matrix[:, index].T.toarray()
 
     def moments(self, weights: Weights) -> tuple[Array, Array]:
-        n, p = self.shape
-        counts = np.diff(self.matrix.indptr)
-        column = np.repeat(np.arange(p), counts)
-        stored = np.full(n, weights)[self.matrix.indices]
-        with np.errstate(invalid="ignore", over="ignore"):
-            means = np.bincount(column, stored * self.matrix.data, p).astype(float)
-            deviations = self.matrix.data - means[column]
-            zeros = np.where(counts == n, 0, np.maximum(1 - np.bincount(column, stored, p), 0))
-            error = np.bincount(column, stored * deviations, p) - zeros * means
-            squares = np.bincount(column, stored * deviations**2, p) + zeros * means**2
-            return means + error, np.maximum(squares - error**2, 0)
+        matrix = self.matrix
+        return _moments(
+            matrix.indptr.astype(int), matrix.indices, matrix.data, np.full(self.shape[0], weights)
+        )
 
     def compute_gram(self, weights: Weights) -> Array:
         n, p = self.shape
@@ -76,3 +70,21 @@ class Sparse(Design):
     def sparse_form(self) -> SparseForm:
         n, p = self.shape
         return SparseForm(self.matrix, np.ones(p), np.empty((0, n)))
+
+
+@kernel
+def _moments(starts: Array, rows: Array, values: Array, weights: Array) -> tuple[Array, Array]:
+    p, total = len(starts) - 1, weights.sum()
+    means, variances = np.empty(p), np.empty(p)
+    for j in range(p):
+        mean = stored = error = square = 0.0
+        for k in range(starts[j], starts[j + 1]):
+            mean += weights[rows[k]] * values[k]
+            stored += weights[rows[k]]
+        for k in range(starts[j], starts[j + 1]):
+            error += weights[rows[k]] * (values[k] - mean)
+            square += weights[rows[k]] * (values[k] - mean) ** 2
+        zeros = 0.0 if starts[j + 1] - starts[j] == len(weights) else max(total - stored, 0.0)
+        error -= zeros * mean
+        means[j], variances[j] = mean + error, max(square + zeros * mean**2 - error**2, 0.0)
+    return means, variances

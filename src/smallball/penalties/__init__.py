@@ -1,4 +1,4 @@
-"""Penalties: immutable, with no strength of their own. ``a + b``, ``0.5 * a`` and ``a ** 2`` build new ones."""
+"""Penalties: immutable, with no strength of their own. ``a + b``, ``0.5 * a`` and ``a ** 2`` make more."""
 
 import lazy_loader
 

@@ -11,6 +11,7 @@ from .l2 import L2 as L2
 from .lp import Lp as Lp
 from .max_norm import MaxNorm as MaxNorm
 from .nuclear import Nuclear as Nuclear
+from .positive import Positive as Positive
 from .schatten import Schatten as Schatten
 from .slope import Slope as Slope
 from .sparse_group import SparseGroup as SparseGroup

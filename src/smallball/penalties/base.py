@@ -2,12 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._checks import number
 from .._frozen import Frozen
+from .._linalg import root
 from .._types import Array
+
+if TYPE_CHECKING:
+    from .split import Split
 
 
 class Penalty(Frozen, ABC):
@@ -58,8 +64,57 @@ class Penalty(Frozen, ABC):
                 return best * (1 + excess)
         return np.inf
 
+    def project(self, v: Array, radius: float) -> Array:
+        """The point nearest to `v` whose value is at most `radius`."""
+        v = self.prox(np.asarray(v, dtype=float), 0.0)
+        if self.value(v) <= number(radius, "radius", closed="low"):
+            return v
+        most = float(self.dual_norm(v))
+        while self.degree == 2 and self.value(self.prox(v, most)) > radius and most < 1e100:
+            most *= 16
+        return self.prox(v, root(lambda step: self.value(self.prox(v, step)) - radius, 0.0, most))
+
+    def support(self, z: Array, rho: float = 1.0) -> float:
+        """The largest ``<z, w>`` over ``value(w) <= rho``."""
+        z = np.asarray(z, dtype=float)
+        top = float(self.dual_norm(z))
+        if self.degree or not top:
+            return top * (float(np.sqrt(2 * rho)) if self.degree == 2 else rho)
+        from scipy.optimize import minimize_scalar
+
+        def bound(log_alpha: float) -> float:
+            alpha = top * np.exp(log_alpha)
+            shrink, conjugate = self.conjugate(z[None], np.array([alpha]))
+            return float((alpha * rho + conjugate[0]) / shrink[0])
+
+        return float(minimize_scalar(bound, bounds=(-40, 0), options={"xatol": 1e-9}).fun)
+
     def __call__(self, w: Array) -> Any:
         return self.value(w)
+
+    # The calculus builds on this module, so the operators import it when they are used.
+    def __add__(self, other: "Penalty") -> "Penalty":
+        from .calculus.sum import add
+
+        return add(self, other) if isinstance(other, Penalty) else NotImplemented
+
+    def __mul__(self, factor: float) -> "Penalty":
+        from .calculus.scaled import Scaled
+
+        return Scaled(self, factor)
+
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # So that a NumPy number on the left defers to `__rmul__`.
+
+    def __truediv__(self, divisor: float) -> "Penalty":
+        return self * (1 / number(divisor, "A penalty's divisor"))
+
+    def __pow__(self, exponent: int) -> "Penalty":
+        from .calculus.squared import Squared
+
+        if exponent not in (1, 2):
+            raise ValueError(f"A penalty can be squared, but not raised to the power {exponent!r}.")
+        return self if exponent == 1 else Squared(self)
 
     def values(self, W: Array) -> Array:
         """`value` of each row."""
@@ -77,13 +132,15 @@ class Penalty(Frozen, ABC):
 
         `hint` is what the solver knows of the dual solution, for penalties without a cheap dual norm.
         """
-        norms = self.dual_norms(Z)
+        if hint is not None:
+            return hint.conjugate(Z, alphas)
+        norms = self._each(self.dual_norm, Z)
         if self.degree == 2:
             return np.ones(len(Z)), ratio(norms**2, 2 * alphas)
         return shrinkage(norms, alphas), np.zeros(len(Z))
 
     def bind(self, features: int, outputs: int) -> "Penalty":
-        """This penalty for a `features` x `outputs` matrix of coefficients, or an error if it does not fit."""
+        """This penalty for `features` x `outputs` coefficients, or an error if it does not fit them."""
         return self
 
     def in_units(self, unit: float) -> "Penalty":
@@ -91,8 +148,52 @@ class Penalty(Frozen, ABC):
         return self
 
     def null_space(self, dim: int) -> Array | None:
-        """Rows that span the directions along which the penalty is constant."""
+        """Rows that span the directions along which the penalty is constant.
+
+        A penalty that writes its own `dual_norm` must write this too, if there are any. For others they are
+        found from the prox, which at a huge step projects onto them.
+        """
+        if type(self).dual_norm is not Penalty.dual_norm:
+            return None
+        if dim not in self._null_spaces:
+            self._null_spaces[dim] = self._find_null_space(dim)
+        return self._null_spaces[dim]
+
+    @cached_property
+    def _null_spaces(self) -> dict[int, Array | None]:
+        return {}
+
+    def _find_null_space(self, dim: int) -> Array | None:
+        rng, rows = np.random.default_rng(0), np.empty((0, dim))
+        while len(rows) < dim:
+            v = rng.standard_normal(dim)
+            v -= rows @ v @ rows
+            size = self.value(v)
+            left = self.prox(v, 1e6 * (v @ v) / size) if 0 < size < np.inf else v * (size == 0)
+            left = left - rows @ left @ rows
+            if np.linalg.norm(left) <= 1e-7 * np.linalg.norm(v) or self.value(left) > 1e-9 * size:
+                break
+            rows = np.vstack([rows, left / np.linalg.norm(left)])
+        return rows if len(rows) else None
+
+    def split(self, dim: int) -> "Split | None":
+        """The penalty as a simpler one of ``A @ w``, if its own prox needs iteration."""
         return None
+
+    def lift(self, dim: int) -> "tuple[Penalty, Any] | None":
+        """A simpler penalty and a matrix B, if the value is the least penalty of any c with ``B @ c = w``.
+
+        B may be an operator. It need not reach the null space.
+        """
+        return None
+
+    def relaxations(self) -> "tuple[Penalty, ...]":
+        """Convex penalties whose solutions are where a non-convex one starts."""
+        return ()
+
+    def descend(self, v: Array, step: float, w: Array) -> Array:
+        """A point no worse than `w` in the problem that `prox` solves. It serves non-convex penalties."""
+        return self.prox(v, step)
 
     def restrict(self, columns: Array) -> "Penalty | None":
         """The penalty of `w[columns]` when the rest is zero. With `entry`, it unlocks working sets."""
@@ -104,6 +205,10 @@ class Penalty(Frozen, ABC):
         Columns that must enter together have the same value.
         """
         raise NotImplementedError
+
+    def face(self, w: Array) -> Any:
+        """Rows that span the structure that `w` has selected, if that is not simply its support."""
+        return None
 
     def count(self, W: Array) -> Array | None:
         """The dimension of the face of each row, if the penalty is linear on its faces."""

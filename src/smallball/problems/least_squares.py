@@ -28,11 +28,10 @@ class LeastSquares(DataTerm):
         return self.design.gram(self.weights)
 
     def evaluate(self, W: Array, part: DataTerm | None = None, dual: Any = None) -> Evaluation:
-        n, p = self.design.shape
-        gram = self.design.known_gram(self.weights)
-        if part is not None or gram is None or p > 2 * n:
+        product = None if part is not None else self.design.gram_product(W, self.weights)
+        if product is None:
             return self._at((part or self).scores(W))
-        correlations = self.null.correlations - W @ gram
+        correlations = self.null.correlations - product
         values = self.null.values - np.vecdot(W, self.null.correlations + correlations) / 2
         return Evaluation(np.maximum(values, 0), correlations)
 
@@ -41,6 +40,9 @@ class LeastSquares(DataTerm):
 
     def scores(self, W: Array) -> Array:
         return self.y - self.design.matvec(W)
+
+    def with_design(self, design: Design) -> "LeastSquares":
+        return LeastSquares(design, self.y, self.weights, self.n_free)
 
     def quadratic(self, w: Array) -> "LeastSquares":
         return self

@@ -28,6 +28,10 @@ class Candidate:
     df: Array | None = None
     #: Whether only rounding separates it from the solution.
     exact: bool = False
+    #: Upper bounds on the penalty, where its value would take a solve of its own.
+    penalty_values: Array | None = None
+    #: For a non-convex penalty, the distance from stationarity. It stands in for the gap, and bounds nothing.
+    stationarity: Array | None = None
 
 
 class Certificate(NamedTuple):
@@ -61,13 +65,22 @@ class Problem:
     def top(self) -> float:
         """The alpha from which on the solution is zero, or negligible if it never vanishes."""
         z = self.data.null.correlations[0]
-        top = float(self.penalty.dual_norm(z))
-        if top == 0 or self.penalty.degree != 2:
-            return top
+        if (
+            self.penalty.degree != 2
+        ):  # Where the dual norm is found by iteration, a rough upper bound will do.
+            return float(self.penalty.dual_norms(z[None])[0])
+        if self.is_trivial:
+            return 0.0
         # A hundred times the ratio of curvatures along the steepest direction leaves 1% of the fit.
-        z = self.penalty.prox(z, 1e-12)
-        fitted = self.data.design.matvec(z)
-        return 100 * float((fitted**2 * self.data.weights).sum() / (2 * self.penalty.value(z)))
+        z = z if self.penalty.value(z) < np.inf else self.penalty.prox(z, 1e-12)
+        model = self.data.quadratic(np.zeros(self.dim))
+        return 100 * float((model.design.matvec(z) ** 2 * model.weights).sum() / (2 * self.penalty.value(z)))
+
+    @property
+    def is_trivial(self) -> bool:
+        """Whether zero is the solution at every alpha."""
+        z = self.data.null.correlations
+        return not (z.any() and (self.penalty.split(self.dim) or self.penalty.dual_norms(z)[0]))
 
     def restrict(self, columns: Array, previous: "Problem | None" = None) -> "Problem":
         penalty = self.penalty.restrict(columns)
@@ -81,7 +94,10 @@ class Problem:
         """
         part, W = candidate.part, candidate.coefs
         evaluation = self.data.evaluate(W, part.data if part else None, candidate.loss_dual)
-        penalties = candidate.alphas * (part or self).penalty.values(W)
+        values = (
+            (part or self).penalty.values(W) if candidate.penalty_values is None else candidate.penalty_values
+        )
+        penalties = candidate.alphas * values
         gaps, alignments = self._gaps(candidate, evaluation, penalties)
         if up_to_rounding:
             cleaned = soft_threshold(evaluation.correlations, self._rounding(candidate))
@@ -93,8 +109,10 @@ class Problem:
 
     def _gaps(self, candidate: Candidate, evaluation: Evaluation, penalties: Array) -> tuple[Array, Array]:
         Z = evaluation.correlations
-        shrink, conjugates = self.penalty.conjugate(Z, candidate.alphas, candidate.penalty_dual)
         alignments = np.vecdot(Z[:, candidate.part.columns] if candidate.part else Z, candidate.coefs)
+        if candidate.stationarity is not None:
+            return candidate.stationarity, alignments
+        shrink, conjugates = self.penalty.conjugate(Z, candidate.alphas, candidate.penalty_dual)
         gaps = self.data.slack(evaluation, shrink) + penalties + conjugates - shrink * alignments
         return np.maximum(gaps, 0), alignments
 

@@ -40,8 +40,8 @@ class ActiveSet(Solver):
         coefs = np.zeros((len(alphas), dim))
         rank = dim if b and alphas[0] else min(dim, len(data.y) + 1)
         self.solved, rounds = follow(
-            data.gram,
-            np.ascontiguousarray(data.null.correlations[0]),
+            np.ascontiguousarray(data.gram),
+            np.array(data.null.correlations, order="C"),
             np.sqrt(2 * self.problem.null_objective),
             penalty.factors(dim),
             bool(penalty.positive),

@@ -160,7 +160,7 @@ def _insert(best: Array, scores: Array, count: int, most: int, j: int, score: fl
 @kernel
 def follow(
     G: Array,
-    c: Array,
+    C: Array,
     size: float,
     factors: Array,
     positive: bool,
@@ -174,10 +174,10 @@ def follow(
 ) -> tuple[int, int]:
     """Minimize ``w G w / 2 - c w + sum(factors * (l1 |w| + l2 w^2 / 2))`` for each l1 and l2, from `w`.
 
-    `size` is the root mean square of y. Fills `coefs`, and returns the number of its rows that are solved
+    `C` holds one c for all, or one for each. `size` is the root mean square of y. Fills `coefs`, and returns the number of its rows that are solved
     and the rounds taken: at most `budget` for one row, and `burst` in all.
     """
-    m, k, rounds = len(c), np.int64(0), 0
+    m, k, rounds = C.shape[1], np.int64(0), 0
     active, new, stuck = np.empty(m, np.int64), np.empty(m, np.int64), np.full(m, -1, np.int64)
     signs, ridge, rhs, norms = np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m)
     g, d, z, scores = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
@@ -189,7 +189,7 @@ def follow(
             w[j] = 0
 
     for t in range(len(l1)):
-        count = np.int64(0)
+        c, count = C[min(t, len(C) - 1)], np.int64(0)
         for j in range(m):
             signs[j] = np.sign(w[j])
             if norms[j] > 0:

@@ -1,12 +1,18 @@
 """The solver protocol."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from .._types import Array
+from ..penalties import Penalty
 from ..problems import Candidate, Certificate, Problem
+
+# The share of the statistical error that the gap may be under tol="statistical".
+STATISTICAL_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,23 @@ class Settings:
     #: The most iterations for one alpha.
     max_iter: int
     solvers: tuple[type["Solver"], ...]
+    #: Whether a gap that is small beside the statistical error is enough, even above `target`.
+    statistical: bool = False
+
+    def targets(self, certificate: Certificate) -> Array:
+        """The gap allowed for each row."""
+        if not self.statistical:
+            return np.full(len(certificate.gaps), self.target)
+        # Alpha times the penalty bounds the squared error of the exact solution, and so does the residual.
+        error = np.minimum(certificate.objectives - certificate.losses, 2 * certificate.losses)
+        return np.maximum(self.target, STATISTICAL_SHARE * error)
+
+    def tightened(self, factor: float) -> "Settings":
+        """For an inner problem, whose error must not show in the outer gap."""
+        return replace(self, target=self.target * factor, statistical=False)
+
+    def within(self, budget: int) -> "Settings":
+        return replace(self, max_iter=budget)
 
 
 class Solver(ABC):
@@ -23,6 +46,10 @@ class Solver(ABC):
 
     #: Whether many alphas cost little more than one, so that a rule may use a fine grid.
     follows_path = False
+    #: Whether each alpha costs passes over all the data, so that on many rows a rule should try few of them.
+    costly = False
+    #: Whether it skips idle columns by itself, so that it gains nothing from a working set.
+    screens = False
 
     def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
         self.problem, self.settings, self.w = problem, settings, start
@@ -45,6 +72,30 @@ class Solver(ABC):
         Fewer asks for more work. More gives up on rows that cannot be improved.
         """
         return passed
+
+    def degrees(self, most_proxes: int) -> float | None:
+        """Exact degrees of freedom of the last solution, if that many calls of the prox can give them."""
+        return None
+
+    def fork(self, problem: Problem, settings: Settings) -> "Solver":
+        """A solver that goes on from here, for a problem that differs only in y."""
+        return type(self)(problem, settings, self.w)
+
+    def _continued(self, problem: Problem, settings: Settings) -> Self:
+        """A fork that shares our arrays, for a solver that replaces them and never writes into them."""
+        twin = copy(self)
+        twin.problem, twin.settings = problem, settings
+        return twin
+
+
+def burst(spent: int, budget: int) -> int:
+    """Iterations until the next certificate. It costs a few, so it is asked for less often as they add up."""
+    return min(budget, 5 + spent // 4, 200)
+
+
+def has_cheap_prox(problem: Problem) -> bool:
+    penalty = problem.penalty
+    return type(penalty).prox is not Penalty.prox and penalty.split(problem.dim) is None
 
 
 class Trend:

@@ -1,11 +1,13 @@
 """The loop that every solver runs under."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import progress
 from .._types import Array
-from ..problems import Problem
+from ..problems import Candidate, Problem
 from ..problems.setup import expand
 from .base import Settings
 
@@ -20,10 +22,13 @@ class Stretch:
     losses: Array
     objectives: Array
     gaps: Array
+    targets: Array
     alignments: Array
     df: Array | None
     iterations: int
     exact: bool
+    #: The solver's last offer, with what it knows of the dual solution.
+    candidate: Candidate
 
 
 class Driver:
@@ -43,37 +48,53 @@ class Driver:
             reasons.append(f"{solver.__name__} {reason}")
         raise ValueError(f"No solver can fit {problem.penalty!r} here: {'; '.join(reasons)}.")
 
+    def fork(self, problem: Problem, settings: Settings) -> "Driver":
+        """A driver that goes on from here, for a problem that differs only in y."""
+        twin = copy(self)
+        twin.problem, twin.settings, twin.solver = problem, settings, self.solver.fork(problem, settings)
+        return twin
+
     def advance(self, alphas: Array) -> Stretch:
         """Solve at least the first of `alphas`, and as many more as come cheaply."""
-        target, spent, done = self.settings.target, 0, 0
+        settings, spent, done = self.settings, 0, 0
         while not done:
-            candidate = self.solver.propose(alphas, self.settings.max_iter - spent)
+            candidate = self.solver.propose(alphas, settings.max_iter - spent)
             spent += max(candidate.iterations, 1)
             certificate = self.problem.certify(candidate)
             if np.isnan(certificate.objectives).any():
-                raise FloatingPointError(
-                    f"The objective is NaN: check {self.problem.penalty!r} and the design."
-                )
-            passed = int(np.logical_and.accumulate(certificate.gaps <= target).sum())
-            done = self.solver.review(candidate, certificate, passed) or int(spent >= self.settings.max_iter)
+                raise ValueError(f"The objective is NaN: check {self.problem.penalty!r} and the design.")
+            targets = settings.targets(certificate)
+            progress.report(
+                "alpha {:.3g}: gap {:.1e}, target {:.1e}", alphas[0], certificate.gaps[0], targets[0]
+            )
+            passed = int(np.logical_and.accumulate(certificate.gaps <= targets).sum())
+            done = self.solver.review(candidate, certificate, passed) or int(spent >= settings.max_iter)
         if done > passed and candidate.exact:
             certificate = self.problem.certify(candidate, up_to_rounding=True)
-        losses, objectives, gaps, alignments = (values[:done] for values in certificate[:4])
-        df = None if candidate.df is None else candidate.df[:done]
         return Stretch(
-            candidate.part or self.problem,
-            candidate.alphas[:done],
-            candidate.coefs[:done],
-            losses,
-            objectives,
-            gaps,
-            alignments,
-            df,
-            spent,
-            candidate.exact,
+            problem=candidate.part or self.problem,
+            alphas=candidate.alphas[:done],
+            coefs=candidate.coefs[:done],
+            losses=certificate.losses[:done],
+            objectives=certificate.objectives[:done],
+            gaps=certificate.gaps[:done],
+            targets=targets[:done],
+            alignments=certificate.alignments[:done],
+            df=None if candidate.df is None else candidate.df[:done],
+            iterations=spent,
+            exact=candidate.exact,
+            candidate=candidate,
         )
 
     def solve(self, alpha: float) -> Array:
         """All the coefficients at one alpha."""
         stretch = self.advance(np.array([alpha]))
         return expand(stretch.coefs[0], stretch.problem.columns, self.problem.dim)
+
+    def shadow(self, alpha: float, iterations: int) -> Array:
+        """The coefficients after a set number of iterations, with no certificate."""
+        while True:
+            candidate = self.solver.propose(np.array([alpha]), iterations)
+            iterations -= max(candidate.iterations, 1)
+            if iterations <= 0 or candidate.exact:
+                return candidate.coefs[0]

@@ -6,23 +6,27 @@ from .._linalg import largest_eigenvalue
 from .._types import Array
 from ..penalties import Penalty
 from ..problems import Candidate, LeastSquares, Problem
-from .base import Settings, Solver
+from .base import Settings, Solver, burst
 
 
 class ProximalGradient(Solver):
     """FISTA, restarted when momentum points uphill, with a step that follows the local curvature."""
 
+    costly = True
+
     def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
         super().__init__(problem, settings, start)
-        data = problem.data
+        self.step, self.alpha = self._first_step(), np.nan
+
+    def _first_step(self) -> float:
+        data = self.problem.data
         n, p = data.design.shape
         if p <= min(n, data.design.gram_limit):
             data.design.gram(data.weights)  # From here on the data term evaluates through it.
         curvature = largest_eigenvalue(
             lambda v: data.design.rmatvec(data.design.matvec(v) * data.weights), p, 5
         )
-        self.step = 1 / (curvature or 1.0)
-        self.alpha = np.nan
+        return 1 / (curvature or 1.0)
 
     @classmethod
     def refuses(cls, problem: Problem) -> str | None:
@@ -35,19 +39,26 @@ class ProximalGradient(Solver):
             self.alpha, self.momentum, self.spent = alphas[0], 1.0, 0
             self.z = self._correlations(self.w)
             self.ahead, self.z_ahead = self.w, self.z
-        # A certificate costs a few iterations, so it is asked for less often as they add up.
-        iterations = min(budget, 5 + self.spent // 4, 200)
+        iterations = burst(self.spent, budget)
         for _ in range(iterations):
             self._iterate()
         self.spent += iterations
         return Candidate(alphas[:1], self.w[None], iterations)
+
+    def fork(self, problem: Problem, settings: Settings) -> Solver:
+        twin = self._continued(problem, settings)
+        twin.alpha = np.nan
+        return twin
+
+    def _prox(self, v: Array, step: float) -> Array:
+        return self.problem.penalty.prox(v, step)
 
     def _correlations(self, w: Array) -> Array:
         return self.problem.data.evaluate(w[None]).correlations[0]
 
     def _iterate(self) -> None:
         while True:
-            w = self.problem.penalty.prox(self.ahead + self.step * self.z_ahead, self.step * self.alpha)
+            w = self._prox(self.ahead + self.step * self.z_ahead, self.step * self.alpha)
             z, move = self._correlations(w), w - self.ahead
             length, bend = move @ move, move @ (self.z_ahead - z)
             if not bend * self.step > length or length <= 1e-28 * (w @ w):

@@ -5,6 +5,7 @@ import numpy as np
 from .._types import EPS, Array
 from ..penalties.coordinatewise import Coordinatewise
 from ..problems import Candidate, Certificate, LeastSquares, Problem
+from ..problems.setup import expand
 from .base import Settings, Solver
 
 # The longest side of a matrix to decompose, for a design that is dense and for one that is not.
@@ -82,11 +83,15 @@ class Spectral(Solver):
         self.values += self.careful * np.finfo(float).tiny
 
     def _decompose_carefully(self) -> None:
-        """The singular value decomposition of the design itself, at the cost of a dense copy."""
+        """Recover the small singular values, from the design itself if the Gram matrix has lost them."""
         data = self.problem.data
         n, p = data.design.shape
         self.careful = True
-        if data.design.sparse_form() is not None and n * p > LARGEST_DENSE**2:
+        if not self.wide and self._decompose_equilibrated():
+            return
+        if (
+            n * p > LARGEST_DENSE**2 or not data.design.in_memory
+        ):  # No room for a copy: drop what is rounding.
             keep = self.values > self.values.max() * len(self.values) * EPS
             assert self.vectors is not None
             self.values, self.vectors, self.targets = (
@@ -100,3 +105,19 @@ class Spectral(Solver):
         keep = values > values[0] * max(n, p) * EPS
         self.values, self.vectors, self.wide = values[keep] ** 2, left.T[keep], False
         self.targets = values[keep] * (right[keep] @ (data.y * self.roots))
+
+    def _decompose_equilibrated(self) -> bool:
+        """If only the columns' lengths spread the spectrum, the Gram matrix has lost nothing."""
+        data = self.problem.data
+        gram = data.design.gram(data.weights)
+        live = np.flatnonzero((gram.diagonal() > 0) & (self.scales > 0))
+        lengths = np.sqrt(gram.diagonal()[live])
+        values, vectors = np.linalg.eigh(gram[np.ix_(live, live)] / np.outer(lengths, lengths))
+        if not len(live) or values[0] <= 1e-9 * values[-1]:
+            return False
+        left, roots, right = np.linalg.svd((vectors * np.sqrt(values)).T * (lengths * self.scales[live]))
+        self.values, self.vectors = roots**2, expand(right, live, len(gram))
+        self.targets = roots * (
+            (data.null.correlations[0, live] / lengths @ vectors / np.sqrt(values)) @ left
+        )
+        return True

@@ -1,0 +1,104 @@
+"""The alternating direction method of multipliers, for ``f(x) + alpha * g(A x)``.
+
+Composite penalties use it for their prox and dual norm, and the splitting solver for whole fits.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ._types import Array
+
+# Anderson acceleration keeps this many steps, unless the vectors are so long that it costs more than it saves.
+MEMORY, LONGEST_ACCELERATED = 10, 200_000
+
+
+class Admm:
+    """In Douglas-Rachford form, with Anderson acceleration and a self-tuning `rho`.
+
+    `least(b, rho)` minimizes ``f(x) + rho * (||A x||^2 / 2 - <b, x>)``, and `matrix` is A, or None for the
+    identity. After `run`, `parts` is near ``A x``, and `dual` is a subgradient of ``alpha * g`` there.
+    """
+
+    def __init__(
+        self,
+        prox: Callable[[Array, float], Array],
+        matrix: Any,
+        least: Callable[[Array, float], Array],
+        parts: Array,
+        dual: Array,
+        rho: float,
+    ) -> None:
+        self.prox, self.matrix, self.least = prox, matrix, least
+        self.transposed = None if matrix is None else matrix.T.tocsr()
+        self.parts, self.dual, self.rho = parts, dual, rho
+        self.residual = np.inf
+        self.restart(np.nan)
+
+    def restart(self, alpha: float) -> None:
+        """Keep the current point, but forget how it was reached, because the problem has changed."""
+        self.alpha, self.spent, self.next_tuning = alpha, 0, 10
+        self.anchor = self.parts, self.dual
+        self.lowest, self.highest = self.rho / 3**12, self.rho * 3**12
+        self._forget()
+
+    def run(self, iterations: int) -> None:
+        for _ in range(iterations):
+            if self.spent == self.next_tuning:
+                self._tune()
+            self.spent += 1
+            state = self.state
+            self.parts = self.prox(state, self.alpha / self.rho)
+            scaled = state - self.parts
+            b = self.parts - scaled
+            self.x = self.least(b if self.matrix is None else self.transposed @ b, self.rho)
+            step = (self.x if self.matrix is None else self.matrix @ self.x) - self.parts
+            self.dual = self.rho * scaled
+            self.residual = float(np.sqrt(step @ step / (state @ state or 1.0)))
+            self.state = self._accelerate(state + 1.5 * step, step)
+
+    def converge(self, done: Callable[[], bool], most: int = 20_000) -> None:
+        """Run until `done`, which is asked less often as the iterations add up."""
+        self.run(5)
+        while self.spent < most and not done():
+            self.run(5 + self.spent // 8)
+
+    def _forget(self) -> None:
+        self.state = self.parts + self.dual / self.rho
+        self.last: tuple[Array, Array, float] | None = None
+        self.count = 0
+        if len(self.state) <= LONGEST_ACCELERATED:
+            self.moves, self.changes = np.empty((2, MEMORY, len(self.state)))
+            self.products = np.empty((MEMORY, MEMORY))
+
+    def _tune(self) -> None:
+        """Balance how far the dual and the primal side have moved. Powers of 3 let factorizations be reused."""
+        primal, dual = np.linalg.norm(self.parts - self.anchor[0]), np.linalg.norm(self.dual - self.anchor[1])
+        self.anchor, self.next_tuning = (self.parts, self.dual), self.spent + max(10, self.spent // 2)
+        if self.residual > 1e-13:
+            imbalance = np.log((dual + 1e-300) / (self.rho * primal + 1e-300)) / np.log(3)
+            power = int(np.clip(np.trunc(imbalance), -2, 2))
+            if power and self.lowest <= self.rho * 3.0**power <= self.highest:
+                self.rho *= 3.0**power
+                self._forget()
+
+    def _accelerate(self, plain: Array, step: Array) -> Array:
+        if len(plain) > LONGEST_ACCELERATED:
+            return plain
+        size, last = float(step @ step), self.last
+        if last is not None and self.count and size > 2 * last[2]:  # The leap made things worse: undo it.
+            self.last, self.count = None, 0
+            return last[0]
+        self.last = plain, step, size
+        if last is None or not size:
+            return plain
+        slot, used = self.count % MEMORY, min(self.count + 1, MEMORY)
+        self.count += 1
+        self.moves[slot], self.changes[slot] = plain - last[0], step - last[1]
+        self.products[slot, :used] = self.products[:used, slot] = self.changes[:used] @ self.changes[slot]
+        products = self.products[:used, :used]
+        # The term in `size` keeps the leap short where the steps have stopped changing.
+        ridge = 1e-10 * products.trace() + 1e-6 * size
+        mix = np.linalg.solve(products + ridge * np.eye(used), self.changes[:used] @ step)
+        return plain - mix @ self.moves[:used]

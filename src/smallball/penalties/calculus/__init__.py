@@ -1,0 +1,1 @@
+"""Penalties built from other penalties."""

@@ -1,0 +1,102 @@
+"""ADMM for sums, analysis penalties, and any prox on a design that can be factored."""
+
+import numpy as np
+
+from .._types import Array
+from ..penalties.positive import Bounded
+from ..penalties.split import Split, SplitDual
+from ..problems import Candidate, LeastSquares, Problem
+from .base import Settings, Solver, burst, has_cheap_prox
+from .normal_equations import NormalEquations, shared_base
+
+# With a cheap prox, gradient steps beat a factorization whose side is longer than this.
+LARGEST_SIMPLE = 700
+
+
+class Splitting(Solver):
+    """Solving for the data term exactly makes it indifferent to the scale and correlation of columns."""
+
+    costly = True
+
+    def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
+        super().__init__(problem, settings, start)
+        data, dim = problem.data, problem.dim
+        self.given = problem.penalty.split(dim)
+        self.split = self.given or Split.plain(problem.penalty, dim)
+        self.equations = NormalEquations(data, self.split)
+        probe = np.random.default_rng(0).standard_normal(dim)
+        curvature = np.sum(data.design.matvec(probe) ** 2 * data.weights) / (
+            probe @ (self.equations.normal @ probe) or 1
+        )
+        self.admm = self.split.start(self._least, start, np.nan, float(curvature) or 1.0)
+        if self.given is None and start.any():
+            self.admm.dual = data.evaluate(start[None]).correlations[0]
+        self.x = start
+
+    @classmethod
+    def refuses(cls, problem: Problem) -> str | None:
+        if not isinstance(problem.data, LeastSquares):
+            return "needs the squared loss"
+        if problem.penalty.split(problem.dim) is not None:
+            return None
+        design = shared_base(problem.data)[0]
+        small = design.has_columns and min(2 * design.shape[0], design.shape[1]) <= LARGEST_SIMPLE
+        return None if small and has_cheap_prox(problem) else "needs a small design and a prox, or a `split`"
+
+    def propose(self, alphas: Array, budget: int) -> Candidate:
+        admm = self.admm
+        if alphas[0] != admm.alpha:
+            admm.restart(alphas[0])
+        iterations = burst(admm.spent, budget)
+        admm.run(iterations)
+        self.w, value = self.split.primal(admm.x, admm.parts)
+        if self.given is None:
+            return Candidate(alphas[:1], self.w[None], iterations)
+        if not admm.parts.any():
+            self.w, value = 0 * self.w, 0.0
+        if isinstance(self.split, Bounded):
+            self.w = raised(self.problem, self.w, self.split.free.null)
+        hint = SplitDual(self.split, admm.dual)
+        return Candidate(
+            alphas[:1], self.w[None], iterations, penalty_dual=hint, penalty_values=np.array([value])
+        )
+
+    def degrees(self, most_proxes: int) -> float | None:
+        admm, data, dim = self.admm, self.problem.data, self.problem.dim
+        state, step = admm.parts + admm.dual / admm.rho, admm.alpha / admm.rho
+        if len(state) > most_proxes:
+            return None
+        # The prox's derivative J gives the penalty's curvature, rho (1 / J - 1), which is huge across a kink.
+        h = 1e-7 * np.abs(state).max()
+        jacobian = (
+            np.array([admm.prox(state + push, step) for push in h * np.eye(len(state))]) - admm.parts
+        ) / h
+        slopes, directions = np.linalg.eigh((jacobian + jacobian.T) / 2)
+        curvatures = admm.rho * (1 / np.where(slopes > 1e-5, np.minimum(slopes, 1), 1e-8) - 1 + 1e-6)
+        mapped = self.split.matrix.T @ directions
+        gram = np.pad(data.design.gram(data.weights), (0, len(mapped) - dim))
+        system = gram + (mapped * curvatures) @ mapped.T + 1e-7 * admm.rho * np.eye(len(gram))
+        return float(np.trace(np.linalg.solve(system, gram)))
+
+    def fork(self, problem: Problem, settings: Settings) -> Solver:
+        twin = self._continued(problem, settings)
+        twin.admm = self.split.start(twin._least, self.w, np.nan, self.admm.rho)
+        twin.admm.parts, twin.admm.dual = self.admm.parts, self.admm.dual
+        return twin
+
+    def _least(self, b: Array, rho: float) -> Array:
+        self.x = self.equations.solve(self.problem.data.null.correlations[0] + rho * b, rho, self.x)
+        return self.x
+
+
+def raised(problem: Problem, w: Array, levels: Array | None) -> Array:
+    """Non-negative `w`, plus the constants that the data ask for and the penalty ignores.
+
+    No dual point is feasible while they still ask.
+    """
+    data = problem.data
+    for level in () if levels is None else levels:
+        fit = data.design.matvec(level)
+        if (pull := data.scores(w) @ (fit * data.weights)) > 0:
+            w = w + level * pull / (fit @ (fit * data.weights))
+    return w

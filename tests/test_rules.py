@@ -1,0 +1,99 @@
+"""The rules for alpha, against their definitions and against simulation."""
+
+import numpy as np
+import pytest
+
+import smallball as sb
+from smallball import penalties as P
+
+
+def sparse_problem(seed, n=100, p=200):
+    rng = np.random.default_rng(seed)
+    X, truth = rng.standard_normal((n, p)), np.r_[2, -2, 1.5, 1, np.zeros(p - 4)]
+    return X, X @ truth + rng.standard_normal(n), truth
+
+
+def test_auto_is_near_the_best_alpha_and_estimates_its_own_risk():
+    losses, calibration = [], []
+    for seed in range(20):
+        X, y, truth = sparse_problem(seed)
+        fit = sb.Lasso(fit_intercept=False).fit(X, y)
+        error = np.sum((fit.coef_ - truth) ** 2)
+        losses.append(
+            error / np.sum((sb.path(X, y, P.L1(), standardize=True).coefs - truth) ** 2, axis=1).min()
+        )
+        calibration.append(fit.risk_ / (1 + error))
+    assert np.exp(np.mean(np.log(losses))) < 1.25
+    assert np.mean(calibration) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("noise", ["gaussian", "log-normal", "heteroscedastic"])
+def test_noise_keeps_its_false_alarm_rate(noise):
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(200):
+        X, y = rng.standard_normal((60, 40)), rng.standard_normal(60)
+        y = {"gaussian": y, "log-normal": np.exp(y), "heteroscedastic": y * np.abs(X[:, 0])}[noise]
+        alarms += sb.Lasso("noise", level=0.2).fit(X, y).coef_.any()
+    assert alarms / 200 == pytest.approx(0.2, abs=0.09)
+
+
+def test_noise_selects_the_true_features():
+    X, y, truth = sparse_problem(0, n=300)
+    assert np.array_equal(sb.Lasso("noise").fit(X, y).coef_ != 0, truth != 0)
+
+
+def test_width_is_the_noise_level_times_the_gaussian_width():
+    X, y, _ = sparse_problem(0, n=1000, p=100)
+    fit = sb.Lasso("width").fit(X, y)
+    assert fit.alpha_ == pytest.approx(fit.noise_level_ * 2.746958 / np.sqrt(1000), rel=0.04)
+
+
+def test_local_is_the_evidence_fixed_point_of_ridge():
+    X, y, _ = sparse_problem(0, p=40)
+    fit = sb.Ridge("local", fit_intercept=False, standardize=False).fit(X, y)
+    spectrum = np.linalg.eigvalsh(X.T @ X / 100)
+    df, fitted = np.sum(spectrum / (spectrum + fit.alpha_)), fit.predict(X)
+    assert fit.df_ == pytest.approx(df)
+    assert (y - fitted) @ fitted == pytest.approx(np.sum((y - fitted) ** 2) / (100 - df) * df, rel=1e-3)
+
+
+@pytest.mark.parametrize("rule", ["noise", "width"])
+def test_a_norm_and_its_square_get_the_same_fit(rule):
+    X, y, _ = sparse_problem(0, p=20)
+    square, norm = (sb.solve(X, y, penalty, rule).coef for penalty in (P.SquaredL2(), P.L2()))
+    assert np.linalg.norm(square - norm) < 0.03 * np.linalg.norm(norm)
+
+
+@pytest.mark.parametrize(
+    "penalty", [P.ElasticNet(0.3), P.Lp(1.5), P.Nuclear((4, 5)), P.TV((4, 5)), P.TV()], ids=repr
+)
+def test_df_is_the_trace_of_the_derivative(penalty):
+    X, y, _ = sparse_problem(0, n=30, p=20)
+
+    def fitted(response):
+        return X @ sb.solve(X, response, penalty, 0.3, tol=1e-12).coef
+
+    trace = sum((fitted(y + push) - fitted(y - push)) @ push for push in 1e-3 * np.eye(30)) / 2e-6
+    model = sb.Regressor(penalty, alpha=0.3, fit_intercept=False, standardize=False).fit(X, y)
+    assert model.df_ == pytest.approx(trace, abs=0.1)
+
+
+def test_probes_estimate_df_where_no_formula_applies():
+    X, y, _ = sparse_problem(0, n=800, p=720)
+    own = type(
+        "Own", (P.Penalty,), {"value": staticmethod(P.L1().value), "prox": staticmethod(P.L1().prox)}
+    )()
+    exact = sb.Lasso(0.03, standardize=False).fit(X, y).df_
+    assert sb.Regressor(own, alpha=0.03).fit(X, y).df_ == pytest.approx(exact, rel=0.15)
+
+
+@pytest.mark.parametrize("penalty", [P.TV((8, 8)), P.Nuclear((8, 8))], ids=repr)
+def test_statistical_tolerance_stops_sooner_at_the_same_error(penalty):
+    rng = np.random.default_rng(0)
+    truth = np.outer(np.arange(8) > 3, np.arange(8) > 2).ravel() * 1.0
+    X = rng.standard_normal((50, 64))
+    y = X @ truth + 0.5 * rng.standard_normal(50)
+    rough, precise = (sb.solve(X, y, penalty, 0.1, tol=tol) for tol in ("statistical", 1e-6))
+    assert rough.converged
+    assert rough.n_iter < precise.n_iter
+    assert np.linalg.norm(rough.coef - truth) < 1.02 * np.linalg.norm(precise.coef - truth)
