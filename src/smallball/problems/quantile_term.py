@@ -34,7 +34,10 @@ class QuantileTerm(SmoothTerm):
         return evaluation.values + shrink * self.total(gradients * (self.y - F))
 
     def settle(self, W: Array, design: Design | None = None) -> tuple[Array, Array]:
-        F = (design or self.design).matvec(W)
+        design = design or self.design
+        if last := self.memory.evaluated(design, W):
+            return last[0], last[1]
+        F = design.matvec(W)
         F = F + np.array([self._fit_free(self.y - f)[0] for f in F])
         gradients = self.loss.gradient(F, self.y)
         # The scores of rows on the kink are spread evenly over their range.

@@ -19,24 +19,33 @@ from .least_squares import LeastSquares
 DAMPING = 1e-4
 
 
-class Offsets:
-    """Recent coefficients of the unpenalized directions, filed under the size of the penalized ones.
+class Memory:
+    """What a term and its restrictions remember, since one solution is evaluated several times.
 
-    One solution is evaluated several times, and neighbours on a path are alike, so the nearest entry is a
-    start that needs little or no work.
+    The coefficients of the unpenalized directions are filed under the size of the penalized ones.
+    Neighbours on a path are alike, so the nearest entry is a good start for a new solution too.
     """
 
     def __init__(self, count: int) -> None:
-        self.sizes, self.values = np.zeros(1), np.zeros((1, count))
+        self.sizes, self.offsets = np.full(1, -1.0), np.zeros((1, count))
+        #: The design, coefficients, fitted values, gradients and losses of the last evaluation.
+        self.last: tuple[Design, Array, Array, Array, Array] | None = None
 
-    def recall(self, W: Array) -> Array:
+    def recall(self, W: Array) -> tuple[Array, bool]:
+        """The nearest offsets, and whether they belong to these very coefficients."""
         sizes = np.vecdot(W, W)
-        distances = np.maximum(np.abs(sizes[:, None] - self.sizes), 1e-12 * sizes[:, None])
-        return self.values[distances.argmin(axis=1)]
+        distances = np.maximum(np.abs(sizes[:, None] - self.sizes) - 1e-14 * sizes[:, None], 0)
+        return self.offsets[distances.argmin(axis=1)], not distances.min(axis=1).any()
 
-    def record(self, W: Array, values: Array) -> None:
+    def record(self, W: Array, offsets: Array) -> None:
         self.sizes = np.concatenate([np.vecdot(W, W), self.sizes[:800]])
-        self.values = np.concatenate([values, self.values[:800]])
+        self.offsets = np.concatenate([offsets, self.offsets[:800]])
+
+    def evaluated(self, design: Design, W: Array) -> tuple[Array, ...] | None:
+        """The fitted values, gradients and losses, if `W` leads the last evaluation."""
+        if self.last and self.last[0] is design and np.array_equal(self.last[1][: len(W)], W):
+            return tuple(each[: len(W)] for each in self.last[2:])
+        return None
 
 
 class SmoothTerm(DataTerm):
@@ -45,7 +54,7 @@ class SmoothTerm(DataTerm):
     def __init__(self, design: Design, y: Array, weights: Weights, loss: Loss, free: Array) -> None:
         self.design, self.y, self.weights, self.loss, self.free = design, y, weights, loss, free
         self.n_free = len(free)
-        self.known = Offsets(len(free))
+        self.memory = Memory(len(free))
         # A loss below this is rounding error, or the tail of a fit that runs off to infinity.
         self.negligible = 1e-15 * float(self.total(loss.value(np.zeros(len(y)), y)))
 
@@ -58,11 +67,14 @@ class SmoothTerm(DataTerm):
         return self.evaluate(np.zeros((1, self.design.shape[1])))
 
     def evaluate(self, W: Array, part: DataTerm | None = None, dual: Any = None) -> Evaluation:
-        F, gradients = self.settle(W, (part or self).design)
+        design = (part or self).design
+        known = self.memory.evaluated(design, W)
+        F, gradients = self.settle(W, design)
+        values = known[2] if known else self.total(self.loss.value(F, self.y))
+        self.memory.last = design, W.copy(), F, gradients, values
         gradients = gradients if dual is None else -dual
-        values = self.total(self.loss.value(F, self.y))
-        perfect = values <= 4 * self.negligible
-        values[perfect], gradients[perfect] = 0, 0
+        if not (imperfect := ~(values <= 4 * self.negligible)).all():
+            values, gradients = values * imperfect, gradients * imperfect[:, None]
         return Evaluation(values, self.design.rmatvec(gradients * -self.weights), (F, gradients))
 
     def slack(self, evaluation: Evaluation, shrink: Array) -> Array:
@@ -86,24 +98,27 @@ class SmoothTerm(DataTerm):
 
     def offsets(self, W: Array, columns: Array | None) -> Array:
         """The best coefficients of the unpenalized directions, for coefficients of `columns` or of all."""
+        offsets, known = self.memory.recall(W)
+        if known:
+            return offsets
         design = self.design if columns is None else restrict(self.design, columns)
         fits = (self.settle(W[part], design)[0] for part in slices(len(W), len(self.y)))
         return np.vstack([(F * self.weights) @ self.free.T for F in fits])
 
     def quadratic(self, w: Array) -> LeastSquares:
         F, gradients = self.settle(w[None])
-        return self.model(*self.metric(F[0]), w, gradients[0])
+        return self.model(*self.metric(F), w, gradients[0])
 
-    def metric(self, f: Array, damping: float = DAMPING) -> tuple[Adjusted, Array]:
-        """A design and row weights whose Gram matrix is the Hessian at the fitted values `f`."""
+    def metric(self, F: Array, damping: float = DAMPING) -> tuple[Adjusted, Array]:
+        """A design and row weights whose Gram matrix is the mean Hessian over a stack of fits."""
         design, free = self.design, self.free
         if isinstance(self.loss, Multinomial):
-            shares = np.maximum(self.loss.predict(f), 1e-14 + damping * self.y / 100)
+            shares = np.maximum(self.loss.predict(F).mean(axis=0), 1e-14 + damping * self.y / 100)
             shares = shares.reshape(-1, self.loss.classes)
             design = RowCentred(design, shares / shares.sum(axis=1, keepdims=True))
             curvatures, free = design.shares.ravel(), design.centre(free) if len(free) else free
         else:
-            curvatures = self._damped(f[None], self.loss.gradient(f, self.y), damping)[0]
+            curvatures = self._damped(F, self.loss.gradient(F, self.y), damping).mean(axis=0)
         weights = curvatures * self.weights
         return Adjusted.without(design, free, weights), weights
 
@@ -123,26 +138,30 @@ class SmoothTerm(DataTerm):
 
     def settle(self, W: Array, design: Design | None = None) -> tuple[Array, Array]:
         """The fitted values of each row of `W` with the best unpenalized part, and the loss's gradient there."""
-        F = (design or self.design).matvec(W)
+        design = design or self.design
+        if last := self.memory.evaluated(design, W):
+            return last[0], last[1]
+        F = design.matvec(W)
         with np.errstate(over="ignore", invalid="ignore"):
             if not self.n_free:
                 return F, self.loss.gradient(F, self.y)
-            offsets = self.known.recall(W)
+            offsets, known = self.memory.recall(W)
             F = F + np.dot(offsets, self.free)
             gradients, last = self.loss.gradient(F, self.y), np.inf
             for _ in range(100):
                 slopes = (gradients * self.weights) @ self.free.T
                 errors = np.abs(slopes).max(axis=1) / (np.sqrt(self.total(gradients**2)) + 1e-300)
                 error = errors.max(where=np.isfinite(errors), initial=0)
-                if error < 1e-14 or last / 2 < error < 1e-7:
+                # What is left enters the gap squared, so a solver's own offsets need not be polished.
+                if error < (1e-6 if known else 1e-14) or last / 2 < error < 1e-7:
                     break
                 steps = self._newton(F, gradients, slopes, careful=error > 1e-5)
                 if not steps.any():
                     break
                 offsets, F, last = offsets + steps, F + np.dot(steps, self.free), error
                 gradients = self.loss.gradient(F, self.y)
-        if last < np.inf and np.isfinite(offsets).all():
-            self.known.record(W, offsets)
+        if (last < np.inf or not known) and np.isfinite(offsets).all():
+            self.memory.record(W, offsets)
         return F, gradients
 
     def _newton(self, F: Array, gradients: Array, slopes: Array, careful: bool) -> Array:

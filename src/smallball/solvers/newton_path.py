@@ -13,6 +13,8 @@ from .prox_newton import ProxNewton
 SPAN, MOST_VALUES = 0.7, 2**21
 # Sweeps over a batch before its unfinished rows wait for a Hessian of their own.
 SWEEPS = 16
+DAMP = 5e-2
+SEL = lambda k, most: [0] if most == 1 else [k // 4, k // 2, 3 * k // 4]
 
 
 class NewtonPath(ProxNewton):
@@ -83,14 +85,14 @@ class NewtonPath(ProxNewton):
             wanted[entry[-1].argmax()] = True
         if not done:
             return None
-        data.known.record(W[:done], (F[:done] * data.weights) @ data.free.T)
+        data.memory.record(W[:done], (F[:done] * data.weights) @ data.free.T)
         return Candidate(alphas[:done], W[:done], spent)
 
     def _sweep(self, alphas: Array, W: Array, F: Array, columns: Array, most: int) -> tuple[int, int]:
         """Improve `W` and its fitted values `F` in place. Returns the rows finished and the sweeps taken."""
         data, (a, b) = self.data, self.penalty.shares
         part = data if len(columns) == self.problem.dim else data.restrict(columns)
-        design, weights = part.metric(F[len(F) // 2])
+        design, weights = part.metric(F[SEL(len(F), most)], DAMP)
         gram, factors = design.gram(weights), self.penalty.factors(self.problem.dim)[columns]
         units = np.where(factors > 0, 1 / factors, 1.0)
         factor = np.empty((len(columns), len(columns) + 8))
@@ -99,10 +101,10 @@ class NewtonPath(ProxNewton):
 
         V, scales, done, sweeps = W[:, columns], np.ones((len(W), 1)), 0, 0
         R = data.loss.gradient(F, data.y) * -data.weights
-        Z = design.rmatvec(R)
+        Z, bent = design.rmatvec(R), V @ gram
         while done < len(W) and sweeps < most:
             sweeps += 1
-            strengths, bent, new = alphas[done:] / scales[:, 0], V @ gram, np.zeros(V.shape)
+            strengths, new = alphas[done:] / scales[:, 0], np.zeros(V.shape)
             solved, _ = follow(
                 gram,
                 bent + Z / scales,
@@ -124,7 +126,8 @@ class NewtonPath(ProxNewton):
             W[done:, columns] = new
             if most == 1:
                 break
-            before, expected = R, Z - scales * (new @ gram - bent)
+            change = new @ gram - bent
+            before, expected, bent = R, Z - scales * change, bent + change
             R = data.loss.gradient(F[done:], data.y) * -data.weights
             V, Z = new, design.rmatvec(R)
             # The model is solved exactly, so its error in the correlations bounds the relative gap.
@@ -137,5 +140,6 @@ class NewtonPath(ProxNewton):
             # Barzilai and Borwein's scale: the curvature met along the step, over that of the model.
             met = np.vecdot(before - R, move) / (move**2 @ weights)
             scales = np.where(met > 0, np.clip(met, 0.3, 10), 1.0)[finished:, None]
-            V, Z, R, done = V[finished:], Z[finished:], R[finished:], done + finished
+            V, Z, R, bent = V[finished:], Z[finished:], R[finished:], bent[finished:]
+            done += finished
         return done, sweeps

@@ -41,7 +41,7 @@ class ProxNewton(Solver):
         if alphas[0] != self.alpha:
             self._begin(alphas[0])
         if self.metric is None:
-            self.metric = self.data.metric(self.f, self.damping)
+            self.metric = self.data.metric(self.f[None], self.damping)
         model = Problem(self.data.model(*self.metric, self.w, self.gradient), self.problem.penalty)
         target = max(self.settings.target / 4, min(self.gap, self.objective / 10) / 100) * self.strictness
         inner = Driver(
