@@ -8,16 +8,19 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from ._checks import sample_weights
 from ._types import Array
 from .calibration import Point, Walk
 from .calibration.window import survey
 from .designs import Design
 from .estimators.base import LinearModel
+from .estimators.regressor import Regressor
 from .estimators.summary import certificate, feature_names
-from .fitting import start_walk
+from .fitting import as_path, start_walk
 from .losses import Squared
 from .problems import Setup
 from .problems.smooth_term import SmoothTerm
+from .results import Path
 from .theory import SmallBallSearch, l21_norm, regime, small_ball
 from .theory.search import FEWEST_ROWS
 from .theory.theorems import Regime
@@ -43,7 +46,7 @@ class Diagnosis:
         Of the `residuals` at the best alpha. Gaussian noise has kurtosis 3, and an L(2,1) norm of 1.30
         times its level. They are NaN for a classifier.
     small_ball : SmallBallSearch or None
-        The design's constant, its curve, and the columns responsible. None if there are too few rows.
+        The design's constant, its curve, and the columns responsible. None for too few rows, or nothing to fit.
     df : float
         The effective dimension of the fit.
     alpha, best_alpha : float
@@ -51,8 +54,8 @@ class Diagnosis:
     window : tuple
         From the alpha below which a fit explains less than noise would, to the noise floor.
     regime : {"under-regularized", "in the window", "over-regularized"}
-    alphas, risks : ndarray
-        The estimated error on new data, down the path.
+    path : Path
+        The fits that were compared. `alphas` and `risks` are its alphas and their estimated errors.
     risk, risk_interval, best_risk
         The model's estimated error on new data, its 90% interval, and the error at `best_alpha`.
     estimation_error : float
@@ -75,8 +78,7 @@ class Diagnosis:
     best_alpha: float
     window: tuple[float, float]
     regime: Regime
-    alphas: Array
-    risks: Array
+    path: Path
     risk: float
     risk_interval: tuple[float, float]
     best_risk: float
@@ -84,6 +86,14 @@ class Diagnosis:
     literal_rows: float
     gap: str
     advice: list[str] = field(default_factory=list)
+
+    @property
+    def alphas(self) -> Array:
+        return self.path.alphas
+
+    @property
+    def risks(self) -> Array:
+        return self.path.risks
 
     @property
     def heavy_tails(self) -> bool:
@@ -103,7 +113,9 @@ class Diagnosis:
         if ball := self.small_ball:
             lines["small-ball constant"] = f"{ball.eps:.2g} at kappa {ball.kappa:g} (Gaussian 0.62)"
         lines["effective dimension"] = f"{self.df:.1f} ({self.df / self.n_rows:.0%} of the rows)"
-        lines["window for alpha"] = f"{self.window[0]:.3g} to {self.window[1]:.3g}, best near {self.best_alpha:.3g}"
+        lines["window for alpha"] = (
+            f"{self.window[0]:.3g} to {self.window[1]:.3g}, best near {self.best_alpha:.3g}"
+        )
         lines["alpha"] = f"{self.alpha:.3g}, {self.regime}"
         low, high = self.risk_interval
         lines["error on new data"] = (
@@ -123,7 +135,9 @@ class Diagnosis:
         labels, texts = (max(len(row[i]) for row in rows) for i in (0, 1))
         lines = [f"{self.title} on {self.n_rows:,} rows and {self.n_features:,} features"]
         lines += [f"  {label:<{labels}}  {text:<{texts}}  {grade}" for label, text, grade in rows]
-        advice = (textwrap.fill(text, 100, initial_indent="  - ", subsequent_indent="    ") for text in self.advice)
+        advice = (
+            textwrap.fill(text, 100, initial_indent="  - ", subsequent_indent="    ") for text in self.advice
+        )
         return "\n".join([*lines, "Advice", *advice])
 
 
@@ -149,16 +163,22 @@ def diagnose(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Diagnosis
 def _diagnose(model: Any, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
     check_is_fitted(model)
     design, classifier = model._read(X, reset=False), is_classifier(model)
-    setup = _setup(model, design, y, sample_weight)
-    walk = start_walk(setup.problem, model.tol, model.max_iter, model.random_state)
-    best, window = survey(walk, model.level)
-    if isinstance(model.alpha, str):  # The rules mark the window's ends, up to the luck of their draws.
+    # AutoRegressor has no such keywords. Its lasso component, whose alpha is examined, has the defaults.
+    options = Regressor().get_params() | model.get_params(deep=False)
+    kept = getattr(model, "row_weights_", np.empty(0)) > 0
+    if len(kept) == design.shape[0] and not kept.all():
+        sample_weight = kept * sample_weights(1.0 if sample_weight is None else sample_weight, len(kept))
+    setup = _setup(model, design, y, sample_weight, options["standardize"])
+    walk = start_walk(setup.problem, model.tol, model.max_iter, options["random_state"])
+    best, window = survey(walk, options["level"])
+    if isinstance(options["alpha"], str):  # The rules mark the window's ends, up to the luck of their draws.
         window = min(window[0], model.alpha_), max(window[1], model.alpha_)
     path = sorted(walk.points, key=lambda point: -point.alpha)
 
     residuals = np.empty(0) if classifier else _residuals(walk, best).reshape(setup.rows, *setup.output_shape)
     kurtosis, l21 = _tails(residuals, float(np.sqrt(best.variance)), setup.problem.null_objective)
-    ball = _small_ball(model, design, setup.rows, sample_weight)
+    searchable = setup.rows >= FEWEST_ROWS and not setup.problem.is_trivial
+    ball = _small_ball(model, design, sample_weight) if searchable else None
     rows = np.inf if ball is None else (32 / (ball.kappa * ball.eps)) ** 2 * max(model.df_, 1)
     # What the best fit leaves unexplained, less what its own degrees of freedom add, stands for the noise.
     excess = np.nan if classifier or best.risk == np.inf else max(model.risk_ - best.variance, 0)
@@ -177,8 +197,7 @@ def _diagnose(model: Any, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
         best_alpha=best.alpha,
         window=window,
         regime=regime(model.alpha_, window),
-        alphas=np.array([point.alpha for point in path]),
-        risks=np.array([point.risk for point in path]),
+        path=as_path(setup, path),
         risk=model.risk_,
         risk_interval=model.risk_interval_,
         best_risk=best.risk,
@@ -187,12 +206,13 @@ def _diagnose(model: Any, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
         gap=certificate(model),
     )
     diagnosis.advice = _advise(diagnosis, model, signal=path[0].risk > best.risk * (1 + setup.rows**-0.5))
-    if setup.rows != model.n_rows_ or not np.isclose(setup.problem.null_objective, model.null_objective_, 1e-4, 0):
+    same = len(kept) or np.isclose(setup.problem.null_objective, model.null_objective_, 1e-4, 0)
+    if not same or model.n_rows_ not in (setup.rows, len(kept)):
         diagnosis.advice.insert(0, OTHER_DATA)
     return diagnosis
 
 
-def _setup(model: Any, design: Design, y: Any, sample_weight: Any) -> Setup:
+def _setup(model: Any, design: Design, y: Any, sample_weight: Any, standardize: bool | str) -> Setup:
     """The model's own problem, with the penalty and the loss as the fit settled them."""
     if is_classifier(model):
         y = np.ravel(y)[:, None] == model.classes_
@@ -206,13 +226,17 @@ def _setup(model: Any, design: Design, y: Any, sample_weight: Any) -> Setup:
         loss=model.loss_,
         sample_weight=sample_weight,
         fit_intercept=model.fit_intercept,
-        standardize=model.standardize,
+        standardize=standardize,
     )
 
 
 def _residuals(walk: Walk, point: Point) -> Array:
     data, w = walk.problem.data, walk.coef(point)
-    return data.y - data.loss.predict(data.settle(w[None])[0][0]) if isinstance(data, SmoothTerm) else data.scores(w)
+    return (
+        data.y - data.loss.predict(data.settle(w[None])[0][0])
+        if isinstance(data, SmoothTerm)
+        else data.scores(w)
+    )
 
 
 def _tails(residuals: Array, level: float, null_objective: float) -> tuple[float, float]:
@@ -224,10 +248,8 @@ def _tails(residuals: Array, level: float, null_objective: float) -> tuple[float
     return float(np.mean(standard**4)), level * l21_norm(standard).value
 
 
-def _small_ball(model: Any, design: Design, rows: int, sample_weight: Any) -> SmallBallSearch | None:
+def _small_ball(model: Any, design: Design, sample_weight: Any) -> SmallBallSearch:
     """The constant of the rows that were used, with columns under the model's names."""
-    if rows < FEWEST_ROWS:
-        return None
     if sample_weight is not None and not np.all(sample_weight):
         design = design.take_rows(np.flatnonzero(sample_weight))
     ball = small_ball(design, center=model.fit_intercept)
@@ -238,9 +260,11 @@ def _small_ball(model: Any, design: Design, rows: int, sample_weight: Any) -> Sm
 def _advise(found: Diagnosis, model: Any, signal: bool) -> list[str]:
     advice = []
     if not model.converged_:
-        advice.append("The solver stopped short of its tolerance. Raise max_iter or alpha before trusting the fit.")
+        advice.append(
+            "The solver stopped short of its tolerance. Raise max_iter or alpha before trusting the fit."
+        )
     gain = 1 - found.best_risk / found.risk if 0 < found.risk < np.inf else 0
-    if found.regime != "in the window" or gain > WORTHWHILE:
+    if hasattr(model, "alpha") and (found.regime != "in the window" or gain > WORTHWHILE):
         cause = {
             "under-regularized": "Alpha is so small that the fit follows the noise.",
             "in the window": "Alpha is reasonable, but not the best for prediction.",
@@ -249,8 +273,10 @@ def _advise(found: Diagnosis, model: Any, signal: bool) -> list[str]:
         effect = f" would lower the error by about {gain:.0%}" if gain >= 0.01 else " is safer"
         advice.append(f'{cause} alpha="auto" (near {found.best_alpha:.3g}){effect}.')
     if not signal:
-        advice.append("No alpha predicts clearly better than the null model: these features carry little signal.")
-    if found.heavy_tails and isinstance(model.loss_, Squared):
+        advice.append(
+            "No alpha predicts clearly better than the null model: these features carry little signal."
+        )
+    if found.heavy_tails and getattr(model, "loss", None) in ("squared", Squared()):
         advice.append(
             'The noise has heavy tails. If the extreme responses are errors, loss="huber" should fit better. '
             "The error estimate leans on a few rows."

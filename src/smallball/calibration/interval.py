@@ -7,13 +7,18 @@ from ..designs import Adjusted, Design, MultiOutput
 from ..losses import Logistic, Multinomial
 from ..problems import DataTerm
 from ..problems.smooth_term import SmoothTerm
+from ..solvers.spectral import Spectral
 from .risk import left_out
 from .walk import Point, Walk
 
 # Standard errors on either side, for 90%.
 REACH = 1.645
-# The variance of a squared Gaussian over its squared mean, and the rows that this prior belief is worth.
-GAUSSIAN, PRIOR_ROWS = 2.0, 10
+# The variance of a squared Gaussian over its squared mean.
+GAUSSIAN = 2.0
+# A small sample tends to miss its tails, so it is pooled with this many rows of slightly heavy ones.
+PRIOR, PRIOR_ROWS = 3.0, 15
+# What selection adds to the dispersion, for each share of the rows that df uses. It is from simulated lassos.
+JITTER = 1.5
 
 
 def risk_interval(walk: Walk, point: Point) -> tuple[float, float]:
@@ -24,9 +29,34 @@ def risk_interval(walk: Walk, point: Point) -> tuple[float, float]:
     """
     if not 0 < point.risk < np.inf:
         return (0.0, np.inf) if point.risk == np.inf else (point.risk, point.risk)
-    dispersion = _dispersion(walk, point)
-    factor = float(np.exp(REACH * np.sqrt(dispersion / max(point.spare, 1))))
-    return point.risk / factor, point.risk * factor
+    n, spare = len(walk.problem.data.y), max(point.spare, 1e-3)
+    selects = walk.problem.penalty.degree != 2
+    # Shrinking a direction in part leaves the errors of the rows less tied than fitting it in full does.
+    partial = 0.0 if selects else _partial_df(walk, point) / max(n - point.df, 1e-9)
+    rows = np.clip(spare / max(1 - partial, 1e-9), 1, max(n, 1))
+    used = max(point.df - partial * (n - point.df), 0) / n
+    # The true risk of a fit is random too, and a penalty that selects makes df jump about.
+    jitter = selects * JITTER * used / rows
+    variance = (_dispersion(walk, point) + GAUSSIAN * used) / rows + jitter
+    # The logarithm of a mean runs low, and a rule that compared many alphas has profited from the jitter.
+    optimism = min(variance, 1) / 2 + (len(walk.points) > 1) * np.sqrt(jitter) / 2
+    low, high = point.risk * np.exp(optimism + REACH * np.sqrt(variance) * np.array([-1, 1]))
+    return float(low), float(high)
+
+
+def _partial_df(walk: Walk, point: Point) -> float:
+    """The trace of H (1 - H) for a linear smoother H. It is how fast df falls with log alpha."""
+    others = [other for other in walk.points if point.alpha < other.alpha < 2 * point.alpha]
+    if others:
+        alpha, df = min((other.alpha, other.df) for other in others)
+    elif point.alpha and isinstance(walk.driver.solver, Spectral):
+        alpha = 1.01 * point.alpha
+        df = walk.degrees(walk.driver.advance(np.array([alpha])))[0] + walk.problem.data.n_free
+    else:
+        return 0.0
+    return float(
+        np.clip((point.df - df) / np.log(alpha / point.alpha), 0, len(walk.problem.data.y) - point.df)
+    )
 
 
 def _dispersion(walk: Walk, point: Point) -> float:
@@ -39,17 +69,23 @@ def _dispersion(walk: Walk, point: Point) -> float:
         return GAUSSIAN
     else:
         rows, design = sample
-        errors, weights = (data.y[rows] - design.matvec(w)) ** 2, np.broadcast_to(data.weights, len(data.y))[rows]
+        errors, weights = (
+            (data.y[rows] - design.matvec(w)) ** 2,
+            np.broadcast_to(data.weights, len(data.y))[rows],
+        )
     # The responses of one row rise and fall together, and count as one observation.
     outputs = _outputs(data.design)
     if outputs > 1:
-        errors, weights = errors.reshape(-1, outputs).sum(axis=1), weights[::outputs] if np.ndim(weights) else 1
+        errors, weights = (
+            errors.reshape(-1, outputs).sum(axis=1),
+            weights[::outputs] if np.ndim(weights) else 1,
+        )
     weights = np.full(len(errors), weights) / np.max(weights)
     mean = weights @ errors / weights.sum()
     if not 0 < mean < np.inf:
         return GAUSSIAN
     spread = outputs * np.sum((weights * (errors / mean - 1)) ** 2) / (weights @ weights)
-    return float((spread * len(errors) + GAUSSIAN * PRIOR_ROWS) / (len(errors) + PRIOR_ROWS))
+    return float((spread * len(errors) + PRIOR * PRIOR_ROWS) / (len(errors) + PRIOR_ROWS))
 
 
 def _errors(data: DataTerm, w: Array, df: float) -> Array:
@@ -75,7 +111,9 @@ def _resident(design: Design) -> tuple[Array, Design] | None:
     rows, base = sample
     if isinstance(design, Adjusted):
         return rows, Adjusted(base, design.basis[:, rows], design.loadings, design.factor, 1.0)
-    return (rows[:, None] * design.outputs + np.arange(design.outputs)).ravel(), MultiOutput(base, design.outputs)
+    return (rows[:, None] * design.outputs + np.arange(design.outputs)).ravel(), MultiOutput(
+        base, design.outputs
+    )
 
 
 def _outputs(design: Design) -> int:

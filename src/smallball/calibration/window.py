@@ -3,7 +3,7 @@
 import numpy as np
 
 from .floor import noise_sizes
-from .rules import RULES, _noise_like, _pressure
+from .rules import RULES, noise_like, pressure_of
 from .walk import Point, Walk
 
 # Draws of the noise floor. The window needs it only to a few percent.
@@ -25,11 +25,14 @@ def survey(walk: Walk, level: float) -> tuple[Point, tuple[float, float]]:
     low = best.alpha
     for point in sorted(walk.points, key=lambda point: -point.alpha):
         if point.alpha < low:
-            if not (point.evidence >= 1 or point.criterion <= best.criterion + margin) or point.risk == np.inf:
+            if (
+                not (point.evidence >= 1 or point.criterion <= best.criterion + margin)
+                or point.risk == np.inf
+            ):
                 break
             low = point.alpha
-    sizes = noise_sizes(walk.problem, _noise_like(walk, best), DRAWS, int(walk.rng.integers(2**63)))
+    sizes = noise_sizes(walk.problem, noise_like(walk, best), DRAWS, int(walk.rng.integers(2**63)))
     high = float(np.quantile(sizes, 1 - level, method="weibull"))
     if walk.problem.penalty.degree == 2:  # Its alpha is not on the scale of the noise, but its pressure is.
-        high = max((point.alpha for point in walk.points if _pressure(walk, point) <= high), default=0.0)
+        high = max((point.alpha for point in walk.points if pressure_of(walk, point) <= high), default=0.0)
     return best, (low, max(high, best.alpha))

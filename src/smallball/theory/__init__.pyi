@@ -1,4 +1,3 @@
-from .ball import localized_supremum as localized_supremum
 from .bounds import ErrorBound as ErrorBound
 from .bounds import erm_bound as erm_bound
 from .bounds import error_bound as error_bound
@@ -55,4 +54,5 @@ from .theorems import strength_window as strength_window
 from .widths import dual_quantile as dual_quantile
 from .widths import ellipsoid_width_bounds as ellipsoid_width_bounds
 from .widths import gaussian_width as gaussian_width
+from .widths import localized_supremum as localized_supremum
 from .widths import width_bound as width_bound

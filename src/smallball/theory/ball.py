@@ -5,15 +5,15 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from .._checks import finite_array, number
-from .._types import EPS, Array
+from .._types import Array
+from ..constraints import constrained
 from ..designs import Design, as_design
-from ..fitting import MAX_ITER, TOL, start_walk
+from ..fitting import MAX_ITER, start_walk
 from ..penalties import Penalty
 from ..problems import LeastSquares, Problem, Setup
 from .arguments import bound_to
+from .covariance import correlation_spectrum, positive_spectrum
 from .frontier import Fit, Frontier, mixed_supremum
 from .shapes import convex_hull, is_euclidean
 
@@ -53,9 +53,12 @@ class Ball:
                 partial(self._constrained, rho=rho), e, r, self.whole(e[None], rho)[0]
             )
         top = float(self.penalty.dual_norm(self.correlations(e[None])[0]))
-        fit, length = self._path(e, top, rtol)
-        frontier = Frontier(fit, top if self._bounded else np.inf, length)
+        frontier = Frontier(self._path(e, top, rtol), top if self._bounded else np.inf, self.span(e))
         return lambda rho, r: frontier(self._radius(rho), r, rtol)
+
+    def span(self, e: Array) -> float:
+        """The supremum at r = 1 without a penalty, or a bound on it: the length of the least-squares fit."""
+        return float(np.linalg.norm(e))
 
     @cached_property
     def _bounded(self) -> bool:
@@ -78,15 +81,15 @@ class Ball:
         pressure = strength * size if self.penalty.degree == 2 else strength
         return Fit(size, float(np.linalg.norm(fitted)), float(e @ fitted), pressure)
 
-    def _path(self, e: Array, top: float, rtol: float) -> tuple[Callable[[float], Fit], float]:
-        """The fit at each position, and a bound on the length of the unpenalized fit."""
+    def _path(self, e: Array, top: float, rtol: float) -> Callable[[float], Fit]:
+        """The fit at each position of the path."""
 
         def fit(position: float) -> Fit:
             strength = self._strength(position, top, top**2 / (e @ e))
             w = self._hull.prox(e, strength)
             return self._describe(e, w, w, strength)
 
-        return fit, float(np.linalg.norm(e))
+        return fit
 
     def _constrained(self, e: Array, rho: float) -> Array:
         return self.penalty.project(e, rho)
@@ -105,13 +108,27 @@ class DesignBall(Ball):
     def correlations(self, E: Array) -> Array:
         return self.data.design.rmatvec(E) / self.root
 
-    def _path(self, e: Array, top: float, rtol: float) -> tuple[Callable[[float], Fit], float]:
+    def span(self, e: Array) -> float:
+        if self.dim >= min(self.rows, LARGEST_SPECTRUM):
+            return super().span(e)
+        return float(np.linalg.norm(self.design.rmatvec(e) @ self._whitener)) / self.root
+
+    @cached_property
+    def _whitener(self) -> Array:
+        values, vectors, spreads = correlation_spectrum(self._gram, "X")
+        return vectors / np.sqrt(values) / spreads[:, None]
+
+    @cached_property
+    def _gram(self) -> Array:
+        return self.design.compute_gram(1 / self.rows)
+
+    def _path(self, e: Array, top: float, rtol: float) -> Callable[[float], Fit]:
         design = self.data.design
         if is_euclidean(self.penalty) and min(design.shape) <= LARGEST_SPECTRUM:
             return self._ellipsoid_path(e)
         rest = design.project(e) if self.data.n_free else e
         data = LeastSquares(design, rest, self.data.weights, self.data.n_free)
-        walk = start_walk(Problem(data, self._hull), min(TOL, rtol**2), MAX_ITER)
+        walk = start_walk(Problem(data, self._hull), max(rtol**2, 1e-11), MAX_ITER)
 
         def fit(position: float) -> Fit:
             alpha = self._strength(position, top / self.root, top**2 / (e @ e))
@@ -119,9 +136,9 @@ class DesignBall(Ball):
             strength = alpha if self.penalty.degree == 2 else alpha * self.root
             return self._describe(e, w * self.root, design.matvec(w) + (e - rest), strength)
 
-        return fit, float(np.linalg.norm(e))
+        return fit
 
-    def _ellipsoid_path(self, e: Array) -> tuple[Callable[[float], Fit], float]:
+    def _ellipsoid_path(self, e: Array) -> Callable[[float], Fit]:
         """Ridge regression in the design's singular vectors, which all draws share."""
         values, vectors = self._spectrum
         n, p = self.design.shape
@@ -133,44 +150,15 @@ class DesignBall(Ball):
             size = float(np.linalg.norm(fitted / np.sqrt(values)))
             return Fit(size, float(np.linalg.norm(fitted)), float(parts @ fitted), strength * size)
 
-        return fit, float(np.linalg.norm(parts))
+        return fit
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array]:
         n, p = self.design.shape
-        return positive_spectrum(self.design.outer(np.ones(p)) / n if p > n else self.design.gram(1 / n), "X")
+        return positive_spectrum(self.design.outer(np.ones(p)) / n if p > n else self._gram, "X")
 
     def _constrained(self, e: Array, rho: float) -> Array:
-        from ..constraints import constrained
-
-        return self.design.matvec(constrained(self.design, e / self.root, self.penalty, rho).coef) * self.root
-
-
-def positive_spectrum(matrix: Array, name: str) -> tuple[Array, Array]:
-    """The positive eigenvalues of a covariance or Gram matrix, rising, and their vectors as columns."""
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
-        raise ValueError(f"{name} must be a square matrix, got shape {matrix.shape}.")
-    values, vectors = np.linalg.eigh(matrix)
-    if max(np.abs(matrix - matrix.T).max(), -values[0]) > 1e-6 * values[-1] or not values[-1] > 0:
-        raise ValueError(f"{name} must be symmetric, positive semi-definite and not zero.")
-    keep = values > values[-1] * len(values) * EPS
-    return values[keep], vectors[:, keep]
-
-
-def covariance_root(cov: Any, dim: int) -> Any:
-    """A matrix M of independent rows with ``M.T @ M = cov``. It is sparse if `cov` lists only variances."""
-    cov = finite_array(cov.toarray() if sparse.issparse(cov) else cov, "cov")
-    if cov.shape not in ((dim,), (dim, dim)):
-        raise ValueError(f"cov must hold {dim} variances or be {dim} x {dim}, got shape {cov.shape}.")
-    if cov.ndim == 2 and np.count_nonzero(cov) > np.count_nonzero(cov.diagonal()):
-        # Through the correlations, so that a column in small units is not mistaken for rounding.
-        spreads = np.sqrt(np.where(cov.diagonal() > 0, cov.diagonal(), 1))
-        values, vectors = positive_spectrum(cov / np.outer(spreads, spreads), "cov")
-        return (vectors * np.sqrt(values)).T * spreads
-    variances = cov.diagonal() if cov.ndim == 2 else cov
-    if variances.min() < 0 or not variances.any():
-        raise ValueError("The variances in cov must be at least 0, and not all zero.")
-    return sparse.diags_array(np.sqrt(variances), format="csr")[np.flatnonzero(variances)]
+        return self.design.matvec(constrained(self.design, e * self.root, self.penalty, rho).coef) / self.root
 
 
 def ball_under(penalty: Penalty, dim: int, root: Any) -> Ball:
@@ -178,27 +166,3 @@ def ball_under(penalty: Penalty, dim: int, root: Any) -> Ball:
     if root is None:
         return Ball(penalty, dim)
     return DesignBall(penalty, as_design(root * np.sqrt(root.shape[0])))
-
-
-def multipliers_for(Z: Array, root: Any) -> Array:
-    """For each row z, the e with ``root.T @ e = z``."""
-    if root is None:
-        return Z
-    if sparse.issparse(root):
-        return (root @ Z.T).T / root.data**2
-    return np.linalg.lstsq(root.T, Z.T)[0].T
-
-
-def localized_supremum(penalty: Penalty, z: Any, *, rho: float, r: float, cov: Any = None) -> float:
-    """The largest ``<z, t>`` over ``penalty(t) <= rho`` and ``sqrt(t @ cov @ t) <= r``.
-
-    For a penalty that is not convex, it is the supremum over the convex hull of its ball. `cov` is as in
-    `gaussian_width`, and must be invertible.
-    """
-    z = finite_array(z, "z").ravel()
-    rho, r = number(rho, "rho"), number(r, "r")
-    root = None if cov is None else covariance_root(cov, z.size)
-    if root is not None and root.shape[0] < z.size:
-        raise ValueError("cov must be invertible here.")
-    ball = ball_under(penalty, z.size, root)
-    return ball.localized(multipliers_for(z[None], root)[0], 1e-9)(rho, r) if z.any() else 0.0

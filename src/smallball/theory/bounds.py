@@ -8,7 +8,7 @@ import numpy as np
 
 from .._checks import number
 from .._types import Seed
-from ..penalties import L2, Penalty
+from ..penalties import Penalty
 from .arguments import require_norm, with_truth
 from .data import Data
 from .estimate import Bound
@@ -80,7 +80,10 @@ def error_bound(
     """
     penalty, w = with_truth(penalty, w)
     require_norm(penalty, w.size)
-    gap, alpha = number(gap, "gap", closed="low"), alpha if alpha is None else number(alpha, "alpha", closed="low")
+    gap, alpha = (
+        number(gap, "gap", closed="low"),
+        alpha if alpha is None else number(alpha, "alpha", closed="low"),
+    )
     if excess is not None and gap:
         raise ValueError("excess bounds only an exact fit, so gap must be 0.")
     strength_window(k=k)
@@ -108,7 +111,9 @@ def error_bound(
         where, strength = regime(alpha, window), alpha * rho / unit
         factor = spread = error_factor(strength, slack=gap / unit, sparsity=sparsity, k=k).value
         if excess is not None:
-            factor = min(factor, interpolation_factor(excess / rho, strength=strength, sparsity=sparsity, k=k).value)
+            factor = min(
+                factor, interpolation_factor(excess / rho, strength=strength, sparsity=sparsity, k=k).value
+            )
     return ErrorBound(
         factor * r,
         0,
@@ -142,12 +147,12 @@ def erm_bound(
     """
     if (penalty is None) != (radius is None):
         raise ValueError("Give both a penalty and a radius, or neither.")
-    processes = Processes(penalty or L2(), data, delta, random_state)
+    processes = Processes(penalty, data, delta, random_state)
     if penalty is not None:
         require_norm(penalty, data.dim)
-    # Two points of a ball differ by at most its diameter. No constraint is a ball too large to matter.
-    diameter = None if radius is None else 2 * number(radius, "radius")
-    bound = processes.radius(lambda r: diameter or 1e150 * r, method, 1 + 1e-9)
+    # Two points of a ball differ by at most its diameter.
+    diameter = np.inf if radius is None else 2 * number(radius, "radius")
+    bound = processes.radius(lambda r: diameter, method, 1 + 1e-9)
     return replace(bound, note=_verdict(bound, bound.value, np.inf))
 
 

@@ -76,7 +76,9 @@ def _(penalty: SquaredL2, spreads: Array) -> float | None:
 def _(penalty: Lp, spreads: Array) -> float | None:
     if penalty.p == np.inf:
         return float(spreads.sum() * np.sqrt(2 / np.pi))
-    return exact_width(L1() if penalty.p <= 1 else L2(), spreads) if penalty.p <= 1 or penalty.p == 2 else None
+    return (
+        exact_width(L1() if penalty.p <= 1 else L2(), spreads) if penalty.p <= 1 or penalty.p == 2 else None
+    )
 
 
 @exact_width.register

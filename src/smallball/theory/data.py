@@ -12,8 +12,9 @@ from .._checks import finite_array, number
 from .._types import Array
 from ..designs import as_design
 from ..penalties import Penalty
-from .ball import Ball, DesignBall, ball_under, covariance_root, multipliers_for
+from .ball import Ball, DesignBall, ball_under
 from .constants import SmallBall, gaussian_small_ball
+from .covariance import covariance_root, multipliers_for
 from .estimate import Grade, count
 from .rademacher import random_signs
 from .search import small_ball
@@ -52,7 +53,9 @@ class Data(ABC):
             return 1.0
         if self.root.shape[0] < self.dim:
             return 0.0
-        return float(self.root.data.min() if sparse.issparse(self.root) else np.linalg.norm(self.root, -2)) ** 2
+        return (
+            float(self.root.data.min() if sparse.issparse(self.root) else np.linalg.norm(self.root, -2)) ** 2
+        )
 
 
 class GaussianData(Data):

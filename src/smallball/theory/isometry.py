@@ -102,7 +102,11 @@ def two_sided_bound(
     It is Theorem 3.3 of Bartlett, Bousquet and Mendelson. `fixed_point` is that of a sub-root bound on the
     complexity of the star hull within ``E f^2 <= r``. A larger `k` trades a factor for an additive term.
     """
-    mean, k, delta = number(mean, "mean", 0, 1, closed="both"), number(k, "k", 1), number(delta, "delta", 0, 1)
+    mean, k, delta = (
+        number(mean, "mean", 0, 1, closed="both"),
+        number(k, "k", 1),
+        number(delta, "delta", 0, 1),
+    )
     slack = 6 * k * number(fixed_point, "fixed_point", closed="low")
     slack += np.log(2 / delta) * (11 + 5 * k) / count(n, "n")
     low, high = max((mean - slack) * k / (k + 1), 0), min(mean * k / (k - 1) + slack, 1)
@@ -110,4 +114,6 @@ def two_sided_bound(
 
 
 def _bound(value: float, failure: float, grade: Grade = "literal") -> Bound:
-    return Bound(value, 0, grade, probability=float(max(1 - failure, 0)), vacuous=bool(not value or failure >= 1))
+    return Bound(
+        value, 0, grade, probability=float(max(1 - failure, 0)), vacuous=bool(not value or failure >= 1)
+    )

@@ -10,7 +10,8 @@ from .._checks import finite_array, number
 from .._types import Array, Seed
 from ..designs import as_design
 from ..penalties import L2, Penalty
-from .ball import DesignBall, positive_spectrum
+from .ball import DesignBall
+from .covariance import positive_spectrum
 from .estimate import RTOL, Estimate, count, simulated_mean
 from .widths import ellipsoid_width_bounds
 
@@ -33,7 +34,9 @@ def rademacher_complexity(
     rho, r = number(rho, "rho"), number(r, "r", closed="high")
     ball, rng = DesignBall(penalty, as_design(X)), np.random.default_rng(random_state)
     mean, stderr = simulated_mean(
-        lambda draws: ball.suprema(random_signs(rng, draws, ball.rows), rho, r), max(ball.rows, ball.dim) // 8, rtol
+        lambda draws: ball.suprema(random_signs(rng, draws, ball.rows), rho, r),
+        max(ball.rows, ball.dim) // 8,
+        rtol,
     )
     return Estimate(mean / ball.root, stderr / ball.root)
 

@@ -7,8 +7,9 @@ from functools import cache
 import numpy as np
 
 from .._checks import number
-from .._types import Seed
-from ..penalties import Penalty
+from .._types import Array, Seed
+from ..penalties import L2, Penalty
+from .ball import Supremum
 from .constants import SmallBall
 from .data import Data
 from .estimate import Bound, Grade, draws_for, simulated_quantile
@@ -135,17 +136,27 @@ def critical_radius(
 
 
 class Processes:
-    """Draws of the sign process and the noise process over a ball. The same draws serve every radius."""
+    """Draws of the sign process and the noise process over a ball, or over all of space without a penalty.
 
-    def __init__(self, penalty: Penalty, data: Data, delta: float, seed: Seed) -> None:
+    The same draws serve every radius.
+    """
+
+    def __init__(self, penalty: Penalty | None, data: Data, delta: float, seed: Seed) -> None:
         if not isinstance(data, Data):
             raise ValueError(f"data must be a GaussianData, SimulatedData or ObservedData, got {type(data)}.")
         self.data, self.delta = data, delta
-        ball, rng = data.ball(penalty), np.random.default_rng(seed)
+        ball, rng = data.ball(penalty or L2()), np.random.default_rng(seed)
+
+        def supremum(e: Array) -> Supremum:
+            if penalty is not None and e.any():
+                return ball.localized(e)
+            length = ball.span(e)
+            return lambda rho, r: r * length
+
         draws = [data.draw(rng) for _ in range(draws_for(delta))]
         # A mean settles with fewer draws than a quantile.
-        self.signs = [ball.localized(signs) for signs, _ in draws[:100]]
-        self.noises = [ball.localized(noise) if noise.any() else lambda rho, r: 0.0 for _, noise in draws]
+        self.signs = [supremum(signs) for signs, _ in draws[:100]]
+        self.noises = [supremum(noise) for _, noise in draws]
         self.scale = float(np.linalg.norm(draws[0][1]) / np.sqrt(data.n)) or 1.0
 
     def radius(self, rho: Callable[[float], float], method: str, k: float) -> Radius:

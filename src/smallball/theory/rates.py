@@ -52,7 +52,9 @@ def noise_alpha(
         multipliers = random_signs(rng, draws, n) if noise.ndim else rng.standard_normal((draws, n))
         return ball.penalty.dual_norms(ball.correlations(multipliers * noise))
 
-    sizes = simulate(draw, max(draws_for(delta), 999), max(n, ball.dim) // 8) * number(c, "c", 1, closed="low")
+    sizes = simulate(draw, max(draws_for(delta), 999), max(n, ball.dim) // 8) * number(
+        c, "c", 1, closed="low"
+    )
     quantile, stderr = simulated_quantile(sizes / ball.root, delta)
     return Bound(quantile, stderr, "calibrated" if noise.ndim else "literal", probability=1 - delta)
 
@@ -116,7 +118,9 @@ def subgaussian_rate(
     return penalized_rate(quadratic, 0, alpha, size), Estimate(alpha, grade="order")
 
 
-def weak_moment_rate(dim: int, n: int, size: float, noise: float, *, u: float = 1.0) -> tuple[Estimate, Estimate]:
+def weak_moment_rate(
+    dim: int, n: int, size: float, noise: float, *, u: float = 1.0
+) -> tuple[Estimate, Estimate]:
     """`subgaussian_rate` for the lasso, when only the first ``log(dim)`` moments of a column are sub-Gaussian.
 
     `noise` is the `l21_norm` of centred noise that is independent of the rows, which must have a small-ball

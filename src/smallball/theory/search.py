@@ -54,7 +54,9 @@ class SmallBallSearch(SmallBall):
         return ", ".join(named) + " and others" * (len(self.columns) > most)
 
 
-def small_ball(X: Any, *, kappa: float = 0.5, center: bool = False, random_state: Seed = 0) -> SmallBallSearch:
+def small_ball(
+    X: Any, *, kappa: float = 0.5, center: bool = False, random_state: Seed = 0
+) -> SmallBallSearch:
     """Estimate the least ``P(|<x, t>| >= kappa * rms(<x, t>))`` over directions t. Gaussian data have 0.617.
 
     Half of the rows choose a direction, among all single columns and among combinations of up to 150. The
@@ -87,7 +89,9 @@ def small_ball(X: Any, *, kappa: float = 0.5, center: bool = False, random_state
         block = design.columns(pool)
         singles.append(_Trial(pool[:1], np.ones(1), block[0], unseen, center))
         mix = _worst_combination(_standardized(block[:, seen], center, scale=False), kappa)
-        combinations.append(_Trial(pool, mix, mix @ block, unseen, center, block.std(axis=1)) if mix.any() else singles[-1])
+        combinations.append(
+            _Trial(pool, mix, mix @ block, unseen, center, block.std(axis=1)) if mix.any() else singles[-1]
+        )
     trials = min(singles, combinations, key=lambda pair: sum(trial.curve(kappa) for trial in pair))
     eps = float(np.mean([trial.curve(kappa) for trial in trials]))
 
@@ -98,7 +102,10 @@ def small_ball(X: Any, *, kappa: float = 0.5, center: bool = False, random_state
         columns = dict.fromkeys(worst.leading(), "in combination")
     direction = np.zeros(p)
     direction[worst.columns] = worst.mix
-    labels, kappas = list(getattr(X, "columns", ())) if not isinstance(X, Design) else [], np.linspace(0.02, 2.5, 63)
+    labels, kappas = (
+        list(getattr(X, "columns", ())) if not isinstance(X, Design) else [],
+        np.linspace(0.02, 2.5, 63),
+    )
     return SmallBallSearch(
         eps,
         np.sqrt(eps * (1 - eps) / n),

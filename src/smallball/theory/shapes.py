@@ -7,7 +7,20 @@ from scipy import sparse
 
 from .._frozen import frozen
 from .._types import Array
-from ..penalties import L1, L2, TV, Analysis, Group, Lp, Nuclear, Penalty, Slope, SparseGroup, SquaredL2, WeakLp
+from ..penalties import (
+    L1,
+    L2,
+    TV,
+    Analysis,
+    Group,
+    Lp,
+    Nuclear,
+    Penalty,
+    Slope,
+    SparseGroup,
+    SquaredL2,
+    WeakLp,
+)
 from ..penalties.calculus.scaled import Scaled
 from ..penalties.calculus.sum import Sum
 from ..penalties.spectral import SpectralPenalty
@@ -25,7 +38,9 @@ def is_euclidean(penalty: Penalty) -> bool:
 def convex_hull(penalty: Penalty) -> Penalty:
     """The penalty whose ball is the convex hull of this one's. It has the same dual norm."""
     if not penalty.convex:
-        raise ValueError(f"A localized complexity needs the convex hull of the ball of {penalty!r}: pass that.")
+        raise ValueError(
+            f"A localized complexity needs the convex hull of the ball of {penalty!r}: pass that."
+        )
     return penalty
 
 

@@ -10,8 +10,9 @@ from .._checks import finite_array, number
 from .._types import Seed
 from ..penalties import Penalty
 from .arguments import bound_to
-from .ball import ball_under, covariance_root
+from .ball import ball_under
 from .closed_forms import dual_law, exact_width, simple_bound
+from .covariance import covariance_root, multipliers_for
 from .estimate import (
     RTOL,
     Estimate,
@@ -61,8 +62,25 @@ def gaussian_width(
         return Estimate(width * (np.sqrt(2 * rho) if penalty.degree == 2 else rho))
     ball, rng = ball_under(penalty, dim, root), np.random.default_rng(random_state)
     return Estimate(
-        *simulated_mean(lambda draws: ball.suprema(rng.standard_normal((draws, ball.rows)), rho, r), dim, rtol)
+        *simulated_mean(
+            lambda draws: ball.suprema(rng.standard_normal((draws, ball.rows)), rho, r), dim, rtol
+        )
     )
+
+
+def localized_supremum(penalty: Penalty, z: Any, *, rho: float, r: float, cov: Any = None) -> float:
+    """The largest ``<z, t>`` over ``penalty(t) <= rho`` and ``sqrt(t @ cov @ t) <= r``.
+
+    For a penalty that is not convex, it is the supremum over the convex hull of its ball. `cov` is as in
+    `gaussian_width`, and must be invertible.
+    """
+    z = finite_array(z, "z").ravel()
+    rho, r = number(rho, "rho"), number(r, "r")
+    root = None if cov is None else covariance_root(cov, z.size)
+    if root is not None and root.shape[0] < z.size:
+        raise ValueError("cov must be invertible here.")
+    ball = ball_under(penalty, z.size, root)
+    return ball.localized(multipliers_for(z[None], root)[0], 1e-9)(rho, r) if z.any() else 0.0
 
 
 def width_bound(penalty: Penalty, dim: int) -> Estimate:
@@ -98,7 +116,9 @@ def dual_quantile(
     return Estimate(*simulated_quantile(sizes, delta))
 
 
-def ellipsoid_width_bounds(eigenvalues: Any, *, rho: float = 1.0, r: float = np.inf) -> tuple[Estimate, Estimate]:
+def ellipsoid_width_bounds(
+    eigenvalues: Any, *, rho: float = 1.0, r: float = np.inf
+) -> tuple[Estimate, Estimate]:
     """A lower and an upper bound on the localized width of a Euclidean or RKHS ball.
 
     `eigenvalues` are those of the covariance, or of the kernel's operator.
