@@ -43,8 +43,7 @@ def parser() -> Parser:
 
     demo = command("demo", "fit a real data set and show the result")
     _outputs(demo)
-    demo.set_defaults(target="progression", penalty="lasso", drop=[], categorical=[], numeric=[])
-    demo.set_defaults(alpha=None, loss=None, out=None)
+    demo.set_defaults(penalty="lasso", alpha=None, loss=None, out=None)
 
     fit = command("fit", "fit a model that predicts one column of a table from the others")
     fit.add_argument("data", metavar="DATA", help=TABLE)

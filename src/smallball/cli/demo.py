@@ -5,9 +5,11 @@ from argparse import Namespace
 import polars as pl
 from sklearn.datasets import load_diabetes
 
-from ..tables import Table
-from .fit import check_files, fit_table
+from ..tables import Roles, Table
+from ..tables.model import prepare
+from .fit import check_files
 from .output import say
+from .result import conclude
 
 NAMES = (
     "age",
@@ -29,6 +31,6 @@ def run(options: Namespace) -> None:
     data = load_diabetes(scaled=False)
     table = Table.of("diabetes", pl.DataFrame(data.data, NAMES).with_columns(progression=data.target))
     table.notes.append(ABOUT)
-    fit_table(table, options)
+    conclude(table, prepare(table, "progression", Roles()), options)
     if not options.json:
         say("\nNow on your own table: smallball fit data.csv --target COLUMN")

@@ -10,10 +10,13 @@ from typing import Any
 
 from .. import progress
 from .arguments import parser
+from .startup import import_scikit_learn, tune_process
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line on `arguments`, or on those of the process, and return the exit status."""
+    if arguments is None:
+        tune_process()
     grammar = parser()
     options = grammar.parse_args(arguments)
     if options.command is None:
@@ -26,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(), progress.shown(sys.stderr.isatty(), delay=0.5):
             warnings.showwarning = _warn
+            if options.command in ("predict", "impute"):
+                import_scikit_learn()
             import_module(f".{options.command}", __package__).run(options)
         sys.stdout.flush()
     except KeyboardInterrupt:

@@ -11,9 +11,9 @@ from .._types import Array
 from ..estimators.imputer import Imputer
 from ..tables import Table, check_writable, read_table, write_table
 from ..tables.columns import Categories, Column, Dates
-from ..tables.encoding import recognize_all
+from ..tables.encoding import each_column
 from ..tables.limits import require_room
-from ..tables.recognition import Recognized
+from ..tables.recognition import Recognized, recognize
 from ..tables.table import counted, listed
 from .options import check_outputs, reading, roles
 from .output import say
@@ -26,9 +26,14 @@ def run(options: Namespace) -> None:
     check_outputs({"--out": options.out}, options.data)
     table = read_table(options.data, reading(options), verbatim=True)
     check_writable(options.out, table)
-    found, left_out = recognize_all(table, roles(options).resolve(table))
-    left_out |= {column.name: "many categories" for column, _ in found if _width(column) > MOST_CATEGORIES}
-    usable = [(column, values) for column, values in found if column.name not in left_out]
+    forced, names = roles(options).resolve(table), table.frame.columns
+    usable, left_out = [], {}
+    found = each_column(table, lambda table, name: recognize(table, name, forced.get(name)), names)
+    for name, each in zip(names, found, strict=True):
+        if isinstance(each, str) or _width(each[0]) > MOST_CATEGORIES:
+            left_out[name] = each if isinstance(each, str) else "many categories"
+        else:
+            usable.append(each)
     if not usable:
         raise ValueError(
             f"{table.source} has no numbers, dates or categories: name some with --numeric or --categorical."

@@ -16,6 +16,8 @@ from .text import category_key, words
 
 # From this many gaps on, whether a number is missing becomes a feature of its own.
 LEAST_GAPS = 5
+# Among more categories than this, the average effect is taken to be none, which keeps the matrix sparse.
+MOST_AVERAGED = 100
 MISSING_LABEL = "(missing)"
 # The codes of cells that are not among a column's categories.
 GAP, UNSEEN = -1, -2
@@ -58,12 +60,16 @@ class Numbers:
     def gaps(self, values: Array) -> Array:
         return np.isnan(values)
 
+    def repairs(self, values: Array) -> dict[str, Array]:
+        """What `encode` does about cells that it cannot take as they are, and where."""
+        return {"Missing values filled with the column's mean": self.gaps(values)}
+
     def learn(self, values: Array) -> bool:
         """Remember how to fill gaps, and say whether the column tells any rows apart."""
-        gaps = np.isnan(values)
-        known = values[~gaps] if gaps.any() else values
-        self.mean, self.flagged = float(known.mean()), len(values) - len(known) >= LEAST_GAPS
-        return self.flagged or bool((known != known[0]).any())
+        known = values[~np.isnan(values)] if np.isnan(mean := values.mean()) else values
+        self.mean = float(mean if known is values else known.mean())
+        self.flagged = len(values) - len(known) >= LEAST_GAPS
+        return self.flagged or bool(known[0] != known[-1] or np.ptp(known))
 
     def encode(self, values: Array) -> Array:
         """One row for each feature."""
@@ -150,16 +156,26 @@ class Categories:
     def gaps(self, values: Array) -> Array:
         return values == GAP
 
+    def repairs(self, values: Array) -> dict[str, Array]:
+        kept = self.gaps(values) & (len(self.shares) > len(self.labels))
+        return {
+            "Missing values kept as a category": kept,
+            "Unseen categories given the average effect": (values < 0) & ~kept,
+        }
+
     def learn(self, values: Array) -> bool:
         self.shares = (np.bincount(np.where(values < 0, len(self.labels), values)) / len(values)).tolist()
         return len(self.shares) > 1
 
-    def encode(self, values: Array) -> sparse.csr_array:
+    def encode(self, values: Array) -> sparse.csc_array:
         count = len(self.shares)
         codes = np.where(values == GAP, len(self.labels), values)
-        # Each row picks its features from a small table, whose last row is for what the fit never saw.
-        choices = sparse.vstack([sparse.eye_array(count), sparse.csr_array([self.shares])], format="csr")
-        return choices[np.where(codes < 0, count, codes)][:, self._first :].T.tocsr()
+        seen = (codes >= 0) & (codes < count)
+        starts = np.concatenate([[0], np.cumsum(seen)])
+        matrix = sparse.csc_array((np.ones(starts[-1]), codes[seen], starts), shape=(count, len(codes)))
+        if not seen.all() and count <= MOST_AVERAGED:
+            matrix += sparse.csc_array([self.shares]).T @ sparse.csc_array(~seen[None])
+        return matrix[1:] if self._first else matrix
 
     def spell(self, values: Array) -> list[str]:
         return [self.labels[code] for code in values]

@@ -1,20 +1,28 @@
 """From the columns of a table to a matrix of features, in the same way for fitting and for predicting."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from .. import progress
 from .._types import Array
-from .columns import UNSEEN, Categories, Column
-from .recognition import Recognized, recognize
+from .columns import Categories, Column
+from .recognition import recognize
 from .table import Table, counted, listed
 
 # The matrix is dense up to this many entries, or if categories make it at most this many times wider.
 DENSE_ENTRIES, DENSE_WIDENING = 2 * 10**7, 2
+# From this many rows on, columns are worth their own threads.
+LONG = 50_000
+HEADINGS = {"number": "Numbers", "date": "Dates, counted in days", "category": "Categories"}
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -30,20 +38,16 @@ class Roles:
         return {table.find(name): role for role, names in roles.items() for name in names}
 
 
-def recognize_all(
-    table: Table, roles: dict[str, str], skip: str | None = None
-) -> tuple[list[Recognized], dict[str, str]]:
-    """The usable columns other than `skip` with their values, and the reason for leaving out each of the rest."""
-    usable, left_out = [], {}
-    for j, name in enumerate(table.frame.columns):
-        progress.report("examining column {:,} of {:,}", j + 1, table.frame.width)
-        if name != skip:
-            found = "dropped" if roles.get(name) == "drop" else recognize(table, name, roles.get(name))
-            if isinstance(found, str):
-                left_out[name] = found
-            else:
-                usable.append(found)
-    return usable, left_out
+def each_column(table: Table, work: Callable[[Table, str], T], names: Sequence[str]) -> list[T]:
+    """`work` on each column, on all cores if they are long. The notes that it leaves keep the columns' order."""
+    views = [replace(table, notes=[]) for _ in names]
+    results: list[T] = []
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        for result in (pool.map if table.frame.height > LONG else map)(work, views, names):
+            results.append(result)
+            progress.report("column {:,} of {:,}", len(results), len(names))
+    table.notes += [note for view in views for note in view.notes]
+    return results
 
 
 @dataclass
@@ -55,30 +59,40 @@ class Encoding:
 
     @classmethod
     def learn(cls, table: Table, roles: dict[str, str], target: str) -> tuple["Encoding", Any]:
-        """The encoding of every column but `target`, and the matrix. What was done goes into the table's notes."""
-        usable, left_out = recognize_all(table, roles, target)
-        left_out |= {column.name: "constant" for column, values in usable if not column.learn(values)}
-        usable = [(column, values) for column, values in usable if column.name not in left_out]
-        reasons = listed((f"{name} ({reason})" for name, reason in left_out.items()), 30)
-        if not usable:
+        """The encoding of every column but `target`, and the matrix. The table's notes say what was done."""
+        parsed = {}
+
+        def examine(table: Table, name: str) -> Column | str:
+            found = recognize(table, name, roles.get(name))
+            if isinstance(found, str):
+                return found
+            column, values = found
+            # Reading typed numbers again costs less than holding a third copy of them.
+            if column.kind != "number" or not table.frame[name].dtype.is_numeric():
+                parsed[name] = values
+            return column if column.learn(values) else "constant"
+
+        names = [name for name in table.frame.columns if name != target]
+        found = dict(zip(names, each_column(table, examine, names), strict=True))
+        encoding = cls(
+            [column for column in found.values() if not isinstance(column, str)],
+            {name: reason for name, reason in found.items() if isinstance(reason, str)},
+        )
+        reasons = listed((f"{name} ({reason})" for name, reason in encoding.left_out.items()), 30)
+        if not encoding.columns:
             raise ValueError(
-                f"{table.source} has no column to predict {target!r} from. Left out: {reasons or 'none'}. Add "
-                "columns, or keep one with --categorical or --numeric."
+                f"{table.source} has no column to predict {target!r} from. Left out: {reasons or 'none'}. "
+                "Add columns, or keep one with --categorical or --numeric."
             )
-        encoding = cls([column for column, _ in usable], left_out)
-        if len(set(encoding.features)) < len(encoding.features):
-            twice = next(name for name in encoding.features if encoding.features.count(name) > 1)
-            raise table.error(twice, "a feature made from another column has the same name. Rename it.")
-        for kind, heading in (
-            ("number", "Numbers"),
-            ("date", "Dates, counted in days"),
-            ("category", "Categories"),
-        ):
+        name, count = Counter(encoding.features).most_common(1)[0]
+        if count > 1:
+            raise table.error(name, "a feature made from another column has the same name. Rename it.")
+        for kind, heading in HEADINGS.items():
             if names := [_label(column) for column in encoding.columns if column.kind == kind]:
                 table.notes.append(f"{heading}: {listed(names)}.")
-        if left_out:
+        if reasons:
             table.notes.append(f"Left out: {reasons}.")
-        return encoding, encoding.assemble(table, [values for _, values in usable])
+        return encoding, encoding._assemble(table, parsed)
 
     @property
     def features(self) -> list[str]:
@@ -91,28 +105,39 @@ class Encoding:
 
     def apply(self, table: Table) -> Any:
         """The matrix of another table, whose columns are matched by name."""
-        try:
-            names = [table.find(column.name) for column in self.columns]
-        except ValueError as error:
-            raise ValueError(f"{error} The model needs that column: add or rename it.") from None
-        return self.assemble(
-            table, [column.read(table, name) for column, name in zip(self.columns, names, strict=True)]
-        )
+        return self._assemble(table, {})
 
-    def assemble(self, table: Table, values: list[Array]) -> Any:
-        pairs = list(zip(self.columns, values, strict=True))
-        table.notes += _repairs(pairs)
-        blocks = (column.encode(each) for column, each in pairs)
-        n, p = table.frame.height, len(self.features)
-        if n * p > DENSE_ENTRIES and p > DENSE_WIDENING * len(pairs):
-            return sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr").T
-        matrix, start = np.empty((p, n)), 0
-        for block in blocks:
-            matrix[start : start + block.shape[0]] = (
-                block if isinstance(block, np.ndarray) else block.toarray()
+    def _assemble(self, table: Table, parsed: dict[str, Array]) -> Any:
+        """The matrix. The table's notes say which cells had to be repaired."""
+        names = [table.find(column.name, " The model needs it: add or rename it.") for column in self.columns]
+        starts = np.cumsum([0] + [len(column.features) for column in self.columns])
+        n, p = table.frame.height, starts[-1]
+        dense = n * p <= DENSE_ENTRIES or p <= DENSE_WIDENING * len(names)
+        blocks: Any = np.empty((p, n)) if dense else [None] * len(names)
+        positions = {name: j for j, name in enumerate(names)}
+        if len(positions) < len(names):
+            raise table.error(
+                Counter(names).most_common(1)[0][0], "the model has two such columns. Add the other."
             )
-            start += block.shape[0]
-        return matrix.T
+
+        def place(table: Table, name: str) -> dict[str, int]:
+            column = self.columns[j := positions[name]]
+            values = parsed.pop(name) if name in parsed else column.read(table, name)
+            block = column.encode(values)
+            if dense:
+                blocks[starts[j] : starts[j + 1]] = (
+                    block if isinstance(block, np.ndarray) else block.toarray()
+                )
+            else:
+                blocks[j] = sparse.csr_array(block)
+            return {text: int(np.count_nonzero(mask)) for text, mask in column.repairs(values).items()}
+
+        repairs: dict[str, list[str]] = {}
+        for name, counts in zip(names, each_column(table, place, names), strict=True):
+            for text in filter(counts.get, counts):
+                repairs.setdefault(text, []).append(f"{name} ({counted(counts[text], 'row')})")
+        table.notes += [f"{text}: {listed(columns)}." for text, columns in repairs.items()]
+        return (blocks if dense else sparse.vstack(blocks, format="csr")).T
 
 
 def _label(column: Column) -> str:
@@ -120,23 +145,3 @@ def _label(column: Column) -> str:
         return f"{column.name} ({len(column.labels)})"
     unit = {"": "", "%": " (percent, as a fraction)"}.get(column.unit, f" (in {column.unit})")
     return column.name + unit
-
-
-def _repairs(pairs: list[Recognized]) -> list[str]:
-    """What encoding does about the cells that it cannot take as they are."""
-    found: dict[str, list[str]] = {}
-    for column, values in pairs:
-        gaps = column.gaps(values)
-        if not isinstance(column, Categories):
-            cases = {"Missing values filled with the column's mean": gaps}
-        elif len(column.shares) > len(column.labels):
-            cases = {
-                "Missing values kept as a category": gaps,
-                "Unseen categories given the average effect": values == UNSEEN,
-            }
-        else:
-            cases = {"Unseen categories given the average effect": values < 0}
-        for text, mask in cases.items():
-            if count := int(np.count_nonzero(mask)):
-                found.setdefault(text, []).append(f"{column.name} ({counted(count, 'row')})")
-    return [f"{text}: {listed(names)}." for text, names in found.items()]

@@ -37,7 +37,8 @@ class Numerals(NamedTuple):
 def marks_in(cells: Iterable[str]) -> set[str]:
     """The decimal marks without which one of `cells` would not be a number."""
     patterns = {mark: re.compile(pattern) for mark, pattern in DIGITS.items()}
-    fits = ([mark for mark in patterns if patterns[mark].match(cell.strip(" -%$€£"))] for cell in cells)
+    bare = (cell.strip(" -%$€£") for cell in cells if "." in cell or "," in cell)
+    fits = ([mark for mark in patterns if patterns[mark].match(cell)] for cell in bare)
     return {marks[0] for marks in fits if len(marks) == 1}
 
 

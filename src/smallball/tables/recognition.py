@@ -32,13 +32,15 @@ Recognized = tuple[Column, Array]
 
 def recognize(table: Table, name: str, forced: str | None = None, target: bool = False) -> Recognized | str:
     """A column's kind with its values, or the reason to leave it out. `forced` is a kind the user asked for."""
+    if forced == "drop":
+        return "dropped"
     cells = table.frame[name]
     if cells.dtype.is_nested() or isinstance(cells.dtype, pl.Binary | pl.Duration | pl.Object):
         return f"holds {cells.dtype.base_type()}"
     if forced == "category":
         return _categories(table, name)
     if cells.dtype.is_numeric():
-        filled = cells.cast(pl.Float64).fill_nan(None).drop_nulls()
+        filled = cells.cast(pl.Float64).drop_nulls().drop_nans()
     else:
         filled = present(cells).drop_nulls()
     if filled.is_empty():

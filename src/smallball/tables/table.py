@@ -55,7 +55,7 @@ class Table:
         """The table of the rows where `mask` is true."""
         return self if mask.all() else replace(self, frame=self.frame.filter(mask), rows=self.rows[mask])
 
-    def find(self, name: str) -> str:
+    def find(self, name: str, advice: str = "") -> str:
         """The column that `name` means. Case, spaces and underscores count only where they must."""
         matches = self._names.get(_key(name), [])
         if name in matches or len(matches) == 1:
@@ -66,7 +66,7 @@ class Table:
             if near
             else f"Its columns are {listed(map(repr, self.frame.columns))}."
         )
-        raise ValueError(f"{self.source} has no column {name!r}. {remedy}")
+        raise ValueError(f"{self.source} has no column {name!r}. {remedy}{advice}")
 
     def error(self, column: str, problem: str, where: pl.Series | Array | None = None) -> ValueError:
         """An error about a column, or about its first cell at which `where` is true."""

@@ -15,8 +15,14 @@ MISSING_NUMBERS = (*MISSING, "none", "missing", "unknown", "-", "--", "â€“", "â€
 
 def present(cells: pl.Series, missing: tuple[str, ...] = MISSING_NUMBERS) -> pl.Series:
     """The cells as stripped text, with null for those that are missing."""
-    text = cells.cast(pl.String).str.strip_chars()
-    return text.set(text.str.to_lowercase().is_in(missing).fill_null(False), None)
+    cells = cells.cast(pl.String)
+    # Where a few values repeat, each is cleaned once.
+    distinct = cells.unique() if len(cells) > 1000 and cells.head(1000).n_unique() < 500 else cells
+    text = distinct.str.strip_chars()
+    text = text.set(text.str.to_lowercase().is_in(missing).fill_null(False), None)
+    if distinct is cells:
+        return text
+    return cells if text.equals(distinct) else cells.replace_strict(distinct, text)
 
 
 def words(cells: pl.Series) -> pl.Series:
