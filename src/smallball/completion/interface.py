@@ -81,7 +81,7 @@ def complete(
     refit: bool | str = "auto",
     center: bool | str = "auto",
     level: float = 0.05,
-    tol: float = TOL,
+    tol: float | str = TOL,
     max_iter: int = MAX_ITER,
     random_state: Seed = 0,
 ) -> Completion:

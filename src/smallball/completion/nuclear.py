@@ -108,7 +108,10 @@ class LowRank(Solver):
         fitted = self.y - self.residuals
         return Candidate(alphas[:1], fitted[None], iterations, part, penalty_dual=np.array([bound]))
 
-    def improve(self, alpha: float, iterations: int = FIRST_BURST) -> None:
+    def fork(self, problem: Problem, settings: Settings) -> "LowRank":
+        return LowRank(Problem(problem.data, SampledNuclear(self.entries, self.factors)), settings, self.w)
+
+    def improve(self, alpha: float, iterations: int = FIRST_BURST // 2) -> None:
         """Bring `factors` closer to the solution at `alpha`."""
         self._proximal_step(alpha * len(self.y))
         if len(self.factors.values):

@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import progress
 from .._linalg import slices
 from .._types import Array
 from .entries import Entries
-from .nuclear import Factors
 from .posterior import multiplicities, pack, posterior, squares, turned, unpack
 
 # A column's noise variance is drawn towards the common one, as if by this many more entries.
 POOLING = 10
-# The refit stops when a pass moves the fitted values by this share of the noise variance.
-SETTLED, MOST_PASSES = 1e-4, 200
+# The share of the detection threshold below which a factor is dropped.
+FAINT = 0.25
+MOST_PASSES = 200
 # The least noise variance, for values of unit variance. Below it, sums of squares are lost to rounding.
 LEAST_NOISE = 1e-12
 
@@ -34,6 +35,10 @@ class ColumnModel:
     loadings: Array
     moments: Array
     noise: Array
+
+    @classmethod
+    def certain(cls, loadings: Array, noise: float) -> "ColumnModel":
+        return cls(loadings, squares(loadings), np.full(len(loadings), noise))
 
     @property
     def rank(self) -> int:
@@ -65,16 +70,11 @@ class Refit(NamedTuple):
     risk: float
 
 
-def refit(entries: Entries, y: Array, start: Factors, variance: float) -> Refit:
-    """Fit the model from the directions of `start`, to values of unit size with noise of about `variance`."""
+def refit(entries: Entries, y: Array, model: ColumnModel, tol: float) -> Refit:
+    """Improve `model` for values of unit size, until a pass moves the fit by `tol` times the noise variance."""
     (m, n), counts = entries.shape, entries.column_counts
-    offsets = (entries.column_sums(y) + y.mean()) / (counts + 1)
-    loadings = np.column_stack([start.right * start.values / np.sqrt(m), offsets])
-    model = ColumnModel(loadings, squares(loadings), np.full(n, max(variance, LEAST_NOISE)))
-    # At first the prior is too wide to matter.
-    centre, spread = np.zeros(model.rank + 1), np.full(model.rank + 1, 10.0)
     fitted, totals = np.zeros(len(y)), entries.column_sums(y**2)
-    for _ in range(MOST_PASSES):
+    for done in range(MOST_PASSES):
         size = model.rank + 1
         grams, pulls, overall = np.zeros(model.moments.shape), np.zeros((n, size)), 0
         before, fitted = fitted, np.empty(len(y))
@@ -83,23 +83,28 @@ def refit(entries: Entries, y: Array, start: Factors, variance: float) -> Refit:
             pulls += band.matrix(y[span]).T @ scores
             overall += moments.sum(axis=0)
             fitted[span] = band.sample(scores, model.loadings)
-        noise = model.noise[:, None]
+        # The prior of the loadings is their own distribution over the columns.
+        noise, centre = model.noise[:, None], model.loadings.mean(axis=0)
+        spread = np.maximum(unpack(model.moments.mean(axis=0), size).diagonal() - centre**2, LEAST_NOISE)
+        if not done:  # A start may be too sure of itself, and a narrow prior takes long to widen.
+            spread += noise.mean() * n / len(y)
         loadings, moments = posterior(grams / noise + pack(np.diag(1 / spread)), pulls / noise + centre / spread)
         errors = totals - 2 * np.vecdot(loadings, pulls) + (grams * moments) @ multiplicities(size)
         variance = max(errors.sum() / len(y), LEAST_NOISE)
         noise = (np.maximum(errors, 0) + POOLING * variance) / (counts + POOLING)
 
-        turn = _standard_form(unpack(overall / m, size), unpack(moments.mean(axis=0), size), variance)
-        loadings, moments = loadings @ turn, turned(moments, turn)
-        model = ColumnModel(loadings, moments, np.maximum(noise, LEAST_NOISE))
-        centre = loadings.mean(axis=0)
-        spread = np.maximum(unpack(moments.mean(axis=0), len(centre)).diagonal() - centre**2, LEAST_NOISE)
-        if np.mean((fitted - before) ** 2) < SETTLED * variance:
+        turn = _standard_form(unpack(overall / m, size), unpack(moments.mean(axis=0), size))
+        # A factor far weaker than noise could imitate is on its way to zero.
+        strong = np.mean((loadings @ turn) ** 2, axis=0) > FAINT * variance * np.sqrt(m * n) / len(y)
+        turn = turn[:, np.append(strong[:-1], True)]
+        model = ColumnModel(loadings @ turn, turned(moments, turn), np.maximum(noise, LEAST_NOISE))
+        progress.report("refit: rank {}, noise variance {:.4g}", model.rank, variance)
+        if np.mean((fitted - before) ** 2) < tol * variance:
             break
     return _assessed(model, entries, y)
 
 
-def _standard_form(rows: Array, columns: Array, variance: float) -> Array:
+def _standard_form(rows: Array, columns: Array) -> Array:
     """The map of the loadings under which scores are centred and white, and loadings orthogonal.
 
     It leaves the fit as it is, and saves the many passes that would creep along those directions.
@@ -107,9 +112,8 @@ def _standard_form(rows: Array, columns: Array, variance: float) -> Array:
     """
     mean = rows[-1, :-1]
     root = np.linalg.cholesky(rows[:-1, :-1] - np.outer(mean, mean))
-    strengths, axes = np.linalg.eigh(root.T @ columns[:-1, :-1] @ root)
-    kept = root @ axes[:, strengths > 1e-6 * variance][:, ::-1]
-    return np.block([[kept, mean[:, None]], [np.zeros(kept.shape[1]), 1]])
+    axes = np.linalg.eigh(root.T @ columns[:-1, :-1] @ root)[1]
+    return np.block([[root @ axes[:, ::-1], mean[:, None]], [np.zeros(len(mean)), 1]])
 
 
 def _assessed(model: ColumnModel, entries: Entries, y: Array) -> Refit:

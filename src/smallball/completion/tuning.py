@@ -1,26 +1,29 @@
 """Nuclear-norm completion from checked values to a model: the choice of alpha, the solve and the refit."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from .. import progress
 from .._checks import number, warn_unconverged
 from .._types import Array, Seed
 from ..calibration import RULES, Walk
-from ..calibration.degrees import Degrees
+from ..fitting import make_settings
 from ..problems import Problem
-from ..solvers import Driver, Settings, Stretch
+from ..solvers import Driver, Settings
 from .entries import Entries
 from .nuclear import Factors, LowRank, SampledNuclear, nuclear_problem
-from .posterior import squares
 from .refit import LEAST_NOISE, ColumnModel, Refit, refit
 from .spectrum import operator_norm
 
 MAX_ITER = 10_000
 # Grid points for each factor e in alpha, and the powers of e by which alpha may fall.
 STEPS, DEPTH = 3, 16
-# The search ends after this many refits in a row that lower the risk by less than this share.
-PATIENCE, GAIN = 2, 1e-3
+# The search ends once this many more factors have failed to lower the risk by this share.
+PATIENCE, GAIN = 8, 3e-3
+# A refit stops when a pass moves the fit by this share of the noise variance: in the search, and at the end.
+ROUGH, SETTLED = 2e-3, 1e-4
 # Residuals count as noise if their operator norm is within this factor of that under random signs.
 NOISE_LIKE = 1.02
 
@@ -61,7 +64,7 @@ def fit_low_rank(
     center: bool,
     refitted: bool,
     level: float,
-    tol: float,
+    tol: float | str,
     max_iter: int,
     random_state: Seed,
 ) -> LowRankFit:
@@ -69,37 +72,36 @@ def fit_low_rank(
     number(level, "level", 1e-4, 1, closed="low")
     means = center * entries.column_means(y)
     problem = nuclear_problem(entries, y - means[entries.columns])
-    target = number(tol, "tol") * problem.null_objective
-    settings = Settings(target, int(number(max_iter, "max_iter", 1, closed="low")), (LowRank,))
-    rng, best, variance, risk = np.random.default_rng(random_state), None, np.nan, np.nan
+    settings = replace(make_settings(problem, tol, max_iter), solvers=(LowRank,))
+    rng, first, variance, risk = np.random.default_rng(random_state), None, np.nan, np.nan
     start = _witness(problem)
     if not problem.null_objective:
         alpha = 1.0 if isinstance(alpha, str) else alpha
     elif alpha == "auto" and refitted:
-        alpha, start, best = _search(problem, settings, entries, y, rng)
+        alpha, start, first = _search(problem, settings, entries, y, rng)
     elif isinstance(alpha, str):
         walk = Walk(problem, settings, rng)
-        walk.degrees = _WarmDegrees(problem, settings, rng)
         point = RULES[alpha](walk, level)
         assert walk.stretch is not None
         alpha, start, variance, risk = point.alpha, _witness(walk.stretch.problem), point.variance, point.risk
 
     solved = Driver(Problem(problem.data, SampledNuclear(entries, start)), settings).advance(np.array([alpha]))
-    factors, gap = _witness(solved.problem), float(solved.gaps[0])
+    factors, gap, target = _witness(solved.problem), float(solved.gaps[0]), float(solved.targets[0])
     if gap > target:
         warn_unconverged(
-            f"The completion's relative duality gap is {gap / problem.null_objective:.1e}, above tol={tol:.1e}. "
-            "Raise max_iter, tol or alpha."
+            f"The completion's relative duality gap is {gap / problem.null_objective:.1e}, above "
+            f"tol={target / problem.null_objective:.1e}. Raise max_iter, tol or alpha."
         )
     if refitted:
-        best = best or refit(entries, y, factors, 2 * solved.losses[0])
+        if first is None:
+            first = _start(entries, y, factors, alpha, 2 * solved.losses[0])
+        best = refit(entries, y, first, SETTLED)
         model, scores, risk = best.model, best.scores, best.risk
         variance = model.noise @ entries.column_counts / len(y)
     else:
         # Each row of the solution is a ridge regression on these loadings, so they serve new rows too.
         roots = np.sqrt(factors.values)
-        loadings = np.column_stack([factors.right * roots, means])
-        model = ColumnModel(loadings, squares(loadings), np.full(len(means), alpha * len(y)))
+        model = ColumnModel.certain(np.column_stack([factors.right * roots, means]), alpha * len(y))
         scores = np.column_stack([factors.left * roots, np.ones(len(factors.left))])
     objective, noise_level = float(solved.objectives[0]), float(np.sqrt(variance))
     return LowRankFit(model, scores, alpha, objective, gap, gap <= target, solved.iterations, noise_level, risk)
@@ -107,49 +109,48 @@ def fit_low_rank(
 
 def _search(
     problem: Problem, settings: Settings, entries: Entries, y: Array, rng: np.random.Generator
-) -> tuple[float, Factors, Refit]:
-    """Walk down alpha, refit whenever the rank has grown, and keep the refit of least risk."""
+) -> tuple[float, Factors, ColumnModel]:
+    """Walk down alpha, refit whenever the rank has grown, and keep the last refit that lowered the risk."""
     solver = LowRank(problem, settings, np.empty(0))
-    latest = refit(entries, y, solver.factors, 2 * problem.null_objective)
-    best = problem.top, solver.factors, latest
-    tried, failures, highest = 0, 0, min(entries.shape) - 1
+    best = latest = refit(entries, y, _start(entries, y, solver.factors, 0, 2 * problem.null_objective), ROUGH)
+    chosen, highest = (problem.top, solver.factors), min(entries.shape) - 1
+    tried = useful = 0
     for alpha in problem.top * np.exp(-np.arange(1, STEPS * DEPTH) / STEPS):
-        if tried == highest or failures == PATIENCE:
+        if tried == highest or tried - useful >= PATIENCE or latest.risk <= 100 * LEAST_NOISE:
             break
-        solver.improve(alpha)
+        # The first step lets in directions that only make up for the error of the others. The second drops them.
+        for _ in range(2):
+            solver.improve(alpha)
         left, values, right = solver.factors
         # Where alpha meets the noise, the rank leaps. A refit of all that would cost much and gain nothing.
         rank = min(len(values), highest, tried * 3 // 2 + 12)
+        progress.report("alpha {:.3g}: rank {}", alpha, len(values))
         if rank <= tried * 1.2 and rank < highest:
             continue
-        # Adding back what the penalty took off gives the refit a start of the right size.
-        start = Factors(left[:, :rank], values[:rank] + alpha * len(y) / entries.density, right[:, :rank])
-        tried, latest = rank, refit(entries, y, start, np.mean(latest.residuals**2))
-        failures = 0 if latest.risk < best[2].risk * (1 - GAIN) else failures + 1
-        if latest.risk < best[2].risk:
-            best = float(alpha), solver.factors, latest
+        leading = Factors(left[:, :rank], values[:rank], right[:, :rank])
+        start = _start(entries, y, leading, alpha, np.mean(latest.residuals**2))
+        tried, latest = rank, refit(entries, y, start, ROUGH)
+        if latest.risk < best.risk * (1 - GAIN):
+            chosen, best, useful = (float(alpha), solver.factors), latest, latest.model.rank
         if _only_noise_left(entries, latest, rng):
             break
-    return best
+    return *chosen, best.model
+
+
+def _start(entries: Entries, y: Array, factors: Factors, alpha: float, variance: float) -> ColumnModel:
+    """The model with the directions of `factors`, and with what the penalty took off them given back."""
+    sizes = (factors.values + alpha * len(y) / entries.density) / np.sqrt(entries.shape[0])
+    offsets = (entries.column_sums(y) + y.mean()) / (entries.column_counts + 1)
+    return ColumnModel.certain(np.column_stack([factors.right * sizes, offsets]), max(variance, LEAST_NOISE))
 
 
 def _only_noise_left(entries: Entries, fit: Refit, rng: np.random.Generator) -> bool:
-    if fit.risk <= LEAST_NOISE:
-        return True
     # Without these scales, a few full or noisy columns would set both norms.
     column_scales = fit.model.noise * entries.column_counts
     scaled = fit.residuals / np.sqrt(entries.row_counts[entries.rows] * column_scales[entries.columns])
     flipped = scaled * rng.choice([-1.0, 1.0], len(scaled))
     norm, floor = (operator_norm(entries.matrix(values), 1e-2) for values in (scaled, flipped))
     return norm <= NOISE_LIKE * floor
-
-
-class _WarmDegrees(Degrees):
-    """Starts each probe from the factors of the solution, which its coefficients do not hold."""
-
-    def __call__(self, stretch: Stretch) -> Array:
-        self.problem = Problem(self.problem.data, stretch.problem.penalty)
-        return super().__call__(stretch)
 
 
 def _witness(problem: Problem) -> Factors:

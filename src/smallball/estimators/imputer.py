@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from .. import progress
 from .._types import Array, Seed
 from ..completion.entries import Entries, read_entries, with_nan
 from ..completion.tuning import MAX_ITER, checked_alpha, fit_low_rank, switch
@@ -33,7 +34,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Whether filled values stay within the range that their column had in `fit`.
     empty_value : float
         What goes into a column that had no observed value in `fit`. If it is NaN, `fit` warns of them.
-    level, tol, max_iter, random_state
+    level, tol, max_iter, random_state, verbose
         As in `Regressor`.
 
     Attributes
@@ -57,9 +58,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     clip: bool = True
     empty_value: float = np.nan
     level: float = 0.05
-    tol: float = TOL
+    tol: float | str = TOL
     max_iter: int = MAX_ITER
     random_state: Seed = 0
+    verbose: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -88,16 +90,17 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.alpha_, self.dual_gap_, self.converged_, self.noise_level_, self.risk_ = 0.0, 0.0, True, 0.0, 0.0
         if self.scale_.any():
             standardized = self._standardized(table)
-            found = fit_low_rank(
-                *read_entries(standardized[~np.isnan(standardized).all(axis=1)], "X"),
-                alpha,
-                center=False,
-                refitted=refitted,
-                level=self.level,
-                tol=self.tol,
-                max_iter=self.max_iter,
-                random_state=self.random_state,
-            )
+            with progress.shown(self.verbose):
+                found = fit_low_rank(
+                    *read_entries(standardized[~np.isnan(standardized).all(axis=1)], "X"),
+                    alpha,
+                    center=False,
+                    refitted=refitted,
+                    level=self.level,
+                    tol=self.tol,
+                    max_iter=self.max_iter,
+                    random_state=self.random_state,
+                )
             self.model_, self.rank_, self.n_iter_ = found.model, found.model.rank, found.n_iter
             self.alpha_, self.dual_gap_, self.converged_ = found.alpha, found.gap, found.converged
             self.noise_level_, self.risk_ = found.noise_level, found.risk

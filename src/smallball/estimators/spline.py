@@ -1,0 +1,136 @@
+"""Smoothing splines."""
+
+import warnings
+from dataclasses import dataclass
+from math import factorial
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import BSpline
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._types import Array
+from ..features.knots import BINS, fewer_knots, has_finer_detail, placement
+from ..features.splines import SplineDesign, padded
+from ..penalties import SquaredL2
+from .smoother import Fit, Sample, Smoother, coefficients, integer
+
+# The knots to begin with, when a rule chooses alpha and when alpha is given.
+TUNED_KNOTS, GIVEN_KNOTS = 128, 500
+# The knots wanted for each degree of freedom: likewise.
+TUNED_DENSITY, GIVEN_DENSITY = 2.5, 8
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SplineRegressor(Smoother):
+    """Minimizes ``mean(loss(y, f(x))) + alpha * integral(f^(order)(x)^2) / 2``, and chooses alpha itself.
+
+    X is one column, or a vector, of numbers or of dates (which count in seconds). It may be unsorted and
+    have ties. Beyond the data, the fit goes on as a polynomial of degree ``order - 1``.
+
+    Parameters
+    ----------
+    alpha : float or {"auto", "noise", "local", "width"}
+        A number, in the units of x, or a rule. SciPy's `lam` is the number of rows times this alpha.
+    order : int
+        The derivative that is penalized. The spline has degree ``2 * order - 1``, so 2 gives a cubic.
+    max_knots : int
+        Knots stand at quantiles of the distinct x, and their number grows up to this until the fit has
+        several for each degree of freedom. Few distinct values all become knots.
+    loss, level, tol, max_iter, random_state, verbose
+        As in `Regressor`.
+
+    Attributes
+    ----------
+    knots_ : ndarray
+    spline_coef_ : ndarray
+        The coefficients of the B-splines on `knots_`, with the end knots repeated.
+    alpha_, dual_gap_, converged_, df_, noise_level_, risk_, risk_interval_, path_, n_iter_
+        As in `Regressor`. The gap is that among the splines on `knots_`.
+    """
+
+    order: int = 2
+    max_knots: int = 1024
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array, tags.input_tags.two_d_array, tags.input_tags.sparse = True, False, False
+        return tags
+
+    def derivative(self, X: Any, order: int = 1) -> Array:
+        """The derivative of the fitted spline, of any `order`, in the units of x."""
+        check_is_fitted(self)
+        return self._function(self._inputs(X, reset=False), integer(order, "order", 0))
+
+    def _inputs(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Array:
+        if np.ndim(X) > 1 and np.shape(X)[1:] != (1,):
+            raise ValueError(
+                f"SplineRegressor takes one feature, but X has shape {np.shape(X)}. "
+                "KernelRegressor and FourierRegressor take several."
+            )
+        values = np.asanyarray(X)
+        if values.dtype == object and hasattr(values.flat[0] if values.size else None, "timestamp"):
+            values = X = np.reshape([moment.timestamp() for moment in values.flat], values.shape)
+        elif values.dtype.kind in "mM":
+            values = X = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
+        return super()._inputs(X if values.ndim == 2 else values.reshape(-1, 1), y, reset=reset)
+
+    def _fit(self, sample: Sample) -> Fit:
+        order, most = integer(self.order, "order"), integer(self.max_knots, "max_knots", 2)
+        sample = sample.take(np.argsort(sample.X[:, 0]))
+        low, span = sample.X[0, 0], np.ptp(sample.X)
+        x = (sample.X[:, 0] - low) / (span or 1.0)
+        # Values that differ only by rounding share a knot.
+        distinct = x[np.append(np.diff(x) > 1e-12, True)]
+        if len(distinct) < max(order, 2):
+            raise ValueError(
+                f"A spline of order {order} needs at least {max(order, 2)} distinct values of x, but there "
+                f"are {len(distinct)} among the {len(x)} sample(s)."
+            )
+        if abs(np.log10(span)) * (2 * order - 1) > 120:
+            raise ValueError(f"x spans {span:.0e}, which puts alpha out of range at order {order}: rescale x.")
+        tuned = isinstance(self.alpha, str)
+        count, density = (TUNED_KNOTS, TUNED_DENSITY) if tuned else (GIVEN_KNOTS, GIVEN_DENSITY)
+        place, few = placement(distinct), None
+        if self.alpha == "auto" and self.loss == "squared" and sample.y.ndim == 1 and most > count:
+            few = fewer_knots(x, sample.y, sample.weights, order, place, count) if len(distinct) >= BINS else None
+        while True:
+            count = min(len(distinct) if len(distinct) <= 2 * count else count, most)
+            knots = place(few or count)
+            design = SplineDesign(x, knots, order, sample.weights)
+            roughness = (np.arange(design.shape[1]) >= order - 1) * span ** (1.0 - 2 * order)
+            found = self._solve(design, SquaredL2(roughness), sample)
+            spline = design.mix @ coefficients(found) + found.solution.intercept
+            df = found.solution.df / found.setup.outputs
+            if count == len(distinct):
+                break
+            if count == most:
+                if df > 0.8 * count and most == SplineRegressor.max_knots:
+                    warnings.warn(f"The fit uses up its {most} knots: raise max_knots.", stacklevel=3)
+                break
+            residuals = sample.y - found.setup.loss.predict(design.splines @ spline)
+            if count >= density * df and not (tuned and has_finer_detail(residuals, sample.weights, len(knots))):
+                break
+            few, count = None, count if few else 2 * count
+        self.knots_, self.spline_coef_, self._unit_knots = low + span * knots, spline, knots
+        return found
+
+    def _function(self, X: Array, derivative: int = 0) -> Array:
+        low, span = self.knots_[0], np.ptp(self.knots_)
+        degree = len(self.spline_coef_) - len(self.knots_) + 1
+        spline = BSpline(padded(self._unit_knots, degree), self.spline_coef_, degree)
+        x = (X[:, 0] - low) / span
+        # SciPy looks for each point's interval from that of the point before.
+        order = np.argsort(x)
+        values = np.empty((len(x), *self.spline_coef_.shape[1:]))
+        values[order] = spline(np.clip(x[order], 0, 1), derivative)
+        for end, beyond in (0, x < 0), (1, x > 1):
+            values[beyond] = sum(
+                np.multiply.outer((x[beyond] - end) ** k / factorial(k), spline(end, derivative + k))
+                for k in range((degree + 1) // 2 - derivative)
+            )
+        return values / span**derivative
+
+    def _facts(self) -> dict[str, str]:
+        return {"spline": f"degree {2 * self.order - 1}, {len(self.knots_):,} knots", **super()._facts()}

@@ -1,0 +1,106 @@
+"""A spline basis in which the roughness penalty is a plain sum of squares."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import BSpline
+
+from .._types import EPS, Array, Weights
+from ..designs import Design
+
+
+class SplineDesign(Design):
+    """B-splines at the rows, times a small matrix `mix`. Each row costs only the splines that reach it.
+
+    For x in [0, 1]. The first ``order - 1`` columns are polynomials, which have no roughness. The others are
+    orthonormal in their derivative of that `order`, and orthogonal on the data.
+    """
+
+    gram_limit = 10_000
+
+    def __init__(self, x: Array, knots: Array, order: int, weights: Array) -> None:
+        self.order = order
+        self.splines = BSpline.design_matrix(x, padded(knots, 2 * order - 1), 2 * order - 1, extrapolate=True)
+        self._known = weights, _gram(self.splines, weights)
+        self.mix = _orthogonal_mix(self._known[1], *_integrated(knots, order))
+        self.shape = len(x), self.mix.shape[1]
+
+    def matvec(self, W: Array) -> Array:
+        return (self.splines @ (self.mix @ W.T)).T
+
+    def rmatvec(self, R: Array) -> Array:
+        return (self.splines.T @ R.T).T @ self.mix
+
+    def moments(self, weights: Weights) -> tuple[Array, Array]:
+        means = self.rmatvec(np.full(self.shape[0], weights))
+        return means, np.maximum(self.compute_gram(weights).diagonal() - means**2, 0)
+
+    def compute_gram(self, weights: Weights) -> Array:
+        known, gram = self._known
+        if np.abs(weights / known - 1).max() > 1e-14:
+            gram = _gram(self.splines, np.full(self.shape[0], weights))
+        return self.mix.T @ gram @ self.mix
+
+    def least_error(self, y: Array, noise: float) -> float:
+        """Mallows's estimate of the error at the best alpha, up to a term that is the same for all knots.
+
+        `noise` is the variance of the weighted mean of `y`.
+        """
+        weights = self._known[0]
+        sizes = np.maximum(self.compute_gram(weights).diagonal(), 1e-300)
+        explained = self.rmatvec(y * weights) ** 2 / sizes
+        rough = np.arange(len(sizes)) >= self.order - 1
+        alphas = np.geomspace(sizes[rough].max() * 10, sizes[rough].max() * 1e-20, 250)
+        kept = sizes / (sizes + np.outer(alphas, rough))
+        return float((kept * (2 * noise - (2 - kept) * explained)).sum(axis=1).min())
+
+
+def padded(knots: Array, degree: int) -> Array:
+    return np.pad(knots, degree, mode="edge")
+
+
+def _gram(splines: Any, weights: Array) -> Array:
+    """Rows in one interval share their splines, so each interval is one small product if x is sorted."""
+    n, count = splines.shape
+    values = splines.data.reshape(n, -1)
+    first, width = splines.indices[:: values.shape[1]], values.shape[1]
+    bounds = np.flatnonzero(np.diff(first, prepend=-1, append=-1))
+    gram, weighted = np.zeros((count, count)), values * weights[:, None]
+    for start, stop in zip(bounds[:-1], bounds[1:], strict=True):
+        corner = slice(first[start], first[start] + width)
+        gram[corner, corner] += weighted[start:stop].T @ values[start:stop]
+    return gram
+
+
+def _integrated(knots: Array, order: int) -> tuple[Array, Array]:
+    """B-spline coefficients of the polynomials, and of functions with orthonormal derivatives of `order`."""
+    nodes, masses = np.polynomial.legendre.leggauss(order)
+    gaps = np.diff(knots)[:, None]
+    points = knots[:-1, None] + gaps * (nodes + 1) / 2
+    derivatives = BSpline.design_matrix(points.ravel(), padded(knots, order - 1), order - 1, extrapolate=True)
+    inner = (derivatives.T @ sparse.diags_array((gaps * masses / 2).ravel()) @ derivatives).toarray()
+    mix = np.linalg.inv(np.linalg.cholesky(inner)).T
+    # Integrating is stable however close two knots are, where differencing is not.
+    for degree in range(order, 2 * order):
+        t = padded(knots, degree - 1)
+        integrals = np.cumsum(mix * ((t[degree:] - t[:-degree]) / degree)[:, None], axis=0)
+        mix = np.column_stack([np.ones(len(mix) + 1), np.pad(integrals, ((1, 0), (0, 0)))])
+    return mix[:, :order], mix[:, order:]
+
+
+def _orthogonal_mix(gram: Array, polynomials: Array, rough: Array) -> Array:
+    """Turn `rough` so that its columns are orthogonal on the data, to each other and to the polynomials."""
+    values, vectors = np.linalg.eigh(gram)
+    seen = values > len(values) * EPS * values[-1]
+    root = (vectors[:, seen] * np.sqrt(values[seen])).T
+    basis, triangle = np.linalg.qr(root @ polynomials)
+    polynomials = polynomials @ np.linalg.inv(triangle)
+    size = np.linalg.norm(root @ rough)
+    rough = rough - polynomials @ (basis.T @ (root @ rough))
+    _, lengths, turn = np.linalg.svd(root @ rough, full_matrices=False)
+    # A direction that the data cannot see has no part in the solution. One column always stays.
+    visible = lengths > 8 * EPS * size
+    rough = rough @ turn[visible].T if visible.any() else np.zeros((len(rough), 1))
+    rough = rough - polynomials @ (basis.T @ (root @ rough))
+    return np.hstack([polynomials[:, 1:], rough])
