@@ -13,6 +13,8 @@ from ..solvers import Stretch
 
 # With this many rows for each degree of freedom, no row has leverage enough to be treated on its own.
 AMPLE = 100
+# The criterion for classes: what is added to the log-loss, and the charge on a fit that separates them.
+CLASS_NOISE, SATURATION = 0.3, 0.03
 
 
 class Assessment(NamedTuple):
@@ -81,7 +83,11 @@ def _any_loss(data: SmoothTerm, W: Array, penalized_df: Array, alignments: Array
             losses = np.minimum(losses, np.where(caps > 0, caps, np.inf))
         errors = data.total(losses) * classes / mass
         criteria = np.log(np.maximum(errors, np.finfo(float).tiny)) + 2 * np.sqrt(2 / np.abs(spares))
-        if not isinstance(loss, Logistic | Multinomial):
+        if isinstance(loss, Logistic | Multinomial):
+            # A class's noise does not vanish with the loss, and a fit rests on the rows near its boundary.
+            boundary_rows = data.total(loss.value(F, data.y)) * n / mass
+            criteria = np.log(errors + CLASS_NOISE) + SATURATION / boundary_rows
+        else:
             errors = data.total((data.y - loss.predict(held)) ** 2) / mass
         variances = data.total((data.y - loss.predict(F)) ** 2) / mass / left
         absorbed = reach * (gradients**2 @ weights**2) * penalized_df / df

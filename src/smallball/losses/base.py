@@ -19,6 +19,8 @@ class Loss(Frozen, ABC):
     of_residuals = False
     #: Whether a wild response has a bounded pull on the fit. It then gets a bounded say in alpha too.
     robust = False
+    #: How much more evidence than under the squared loss it takes to prefer one alpha to its neighbours.
+    caution = 1
 
     @abstractmethod
     def value(self, f: Array, y: Array) -> Array:

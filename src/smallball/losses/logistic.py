@@ -15,6 +15,8 @@ class Logistic(Loss):
     The response is 0 or 1, a proportion in between, or -1 and 1 throughout.
     """
 
+    caution = 4
+
     def value(self, f: Array, y: Array) -> Array:
         return np.maximum(f, 0) - y * f + np.log1p(np.exp(-np.abs(f)))
 

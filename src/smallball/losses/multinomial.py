@@ -24,6 +24,8 @@ class Multinomial(Loss):
 
     classes: int = 0
 
+    caution = 4
+
     def value(self, f: Array, y: Array) -> Array:
         scores = self._from_top(f)
         return y * (np.log(np.exp(scores) @ np.ones((self.classes, 1))) - scores).reshape(f.shape)

@@ -13,8 +13,8 @@ from .prox_newton import ProxNewton
 SPAN, MOST_VALUES = 0.7, 2**21
 # Sweeps over a batch before its unfinished rows wait for a Hessian of their own.
 SWEEPS = 16
-DAMP = 5e-2
-SEL = lambda k, most: [0] if most == 1 else [k // 4, k // 2, 3 * k // 4]
+# A Hessian that is shared must not be nearly singular for any of its rows.
+SHARED_DAMPING = 0.05
 
 
 class NewtonPath(ProxNewton):
@@ -31,6 +31,7 @@ class NewtonPath(ProxNewton):
         assert isinstance(problem.penalty, Coordinatewise)
         self.penalty = problem.penalty
         self.batched, self.failed = False, np.nan
+        self.tol = settings.target / problem.null_objective if problem.null_objective else 1.0
 
     @classmethod
     def refuses(cls, problem: Problem) -> str | None:
@@ -43,7 +44,6 @@ class NewtonPath(ProxNewton):
 
     def propose(self, alphas: Array, budget: int) -> Candidate:
         alphas = alphas[: max(1, MOST_VALUES // len(self.data.y))]
-        alphas = alphas[alphas >= alphas[0] * np.exp(-SPAN)]
         candidate = None
         if alphas[0] not in (0, self.failed):
             with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
@@ -59,6 +59,7 @@ class NewtonPath(ProxNewton):
 
     def _batch(self, alphas: Array, budget: int) -> Candidate | None:
         """The leading solutions that converge, if any."""
+        alphas = alphas[alphas >= alphas[0] * np.exp(-SPAN)]
         data, count = self.data, len(alphas)
         F, gradients = data.settle(self.w[None])
         entry = self.penalty.entry(data.design.rmatvec(gradients * -data.weights))[0]
@@ -92,12 +93,13 @@ class NewtonPath(ProxNewton):
         """Improve `W` and its fitted values `F` in place. Returns the rows finished and the sweeps taken."""
         data, (a, b) = self.data, self.penalty.shares
         part = data if len(columns) == self.problem.dim else data.restrict(columns)
-        design, weights = part.metric(F[SEL(len(F), most)], DAMP)
+        design, weights = part.metric(
+            F[:1] if most == 1 else F[len(F) * np.arange(1, 4) // 4], SHARED_DAMPING
+        )
         gram, factors = design.gram(weights), self.penalty.factors(self.problem.dim)[columns]
         units = np.where(factors > 0, 1 / factors, 1.0)
         factor = np.empty((len(columns), len(columns) + 8))
         null = self.problem.null_objective
-        tol = self.settings.target / null if null else 1.0
 
         V, scales, done, sweeps = W[:, columns], np.ones((len(W), 1)), 0, 0
         R = data.loss.gradient(F, data.y) * -data.weights
@@ -136,7 +138,7 @@ class NewtonPath(ProxNewton):
             if not errors[0] < 1e3:
                 break
             shares = np.clip(np.abs(np.vecdot(Z, V)) / null, 0.05, 1)
-            finished = int(np.logical_and.accumulate(errors * shares <= tol / 2).sum())
+            finished = int(np.logical_and.accumulate(errors * shares <= self.tol / 2).sum())
             # Barzilai and Borwein's scale: the curvature met along the step, over that of the model.
             met = np.vecdot(before - R, move) / (move**2 @ weights)
             scales = np.where(met > 0, np.clip(met, 0.3, 10), 1.0)[finished:, None]
