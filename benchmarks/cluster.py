@@ -50,7 +50,7 @@ def clock(call):
 
 
 def large(rows=6_000_000, limit=400e6):
-    """Blocks are read from disk in each pass. In the second fit a worker is killed halfway through the first."""
+    """Each pass reads the blocks from disk. The second fit loses a worker halfway through a pass."""
     X, y = simulate(rows)
     blocks = rows // BLOCK
     with tempfile.TemporaryDirectory() as name, cluster(limit) as client:

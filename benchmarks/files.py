@@ -1,4 +1,4 @@
-"""From a file to a result, each time in a new process: python benchmarks/files.py [tall|short|mixed|start]..."""
+"""From a file to a result, in a new process: python benchmarks/files.py [tall|short|mixed|start]..."""
 
 import json
 import os

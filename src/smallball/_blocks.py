@@ -37,13 +37,13 @@ class Moments(NamedTuple):
 
 
 def visit(view: View, work: Callable[[Any], Any], block: Any) -> tuple[list[tuple[int, Array]], Any]:
-    """The block's length and a few entries, by which the next pass knows it again, and the result of `work`."""
+    """The block's length and a few entries, to know it by in the next pass, and the result of `work`."""
     if hasattr(block, "to_numpy"):
         block = block.to_numpy(float, na_value=np.nan)
     elif hasattr(block, "tocsr"):
         block = block.tocsr()
     elif np.ma.isMaskedArray(block):
-        block = block.astype(float).filled(np.nan)
+        block = np.ma.filled(block.astype(float), np.nan)
     glimpse = block.shape[0], _dense(block[spread(block.shape[0], 8)][:, spread(block.shape[1], 16)])
     if view.rows is not None:
         block = block[view.rows]

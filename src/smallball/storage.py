@@ -101,7 +101,7 @@ class _Writer:
     def encode(self, value: Any, where: str) -> Any:
         cls = type(value)
         if _is_storable(cls):
-            state = value._asdict() if isinstance(value, tuple) else vars(value)
+            state = value._asdict() if hasattr(value, "_asdict") else vars(value)
             kept = (name for name in state if not isinstance(getattr(cls, name, None), cached_property))
             return {
                 "class": f"{cls.__module__}.{cls.__name__}",
@@ -136,8 +136,8 @@ class _Writer:
             case _ if hasattr(value, "__array__"):
                 return self.encode(np.asarray(value), where)
         raise ValueError(
-            f"{where} is a {cls.__name__}, which cannot be saved: a model file holds data and smallball's own "
-            "classes, never code. Save coef_ and intercept_, or use pickle for files that you trust."
+            f"{where} is a {cls.__name__}, which cannot be saved: a model file holds data and smallball's "
+            "own classes, never code. Save coef_ and intercept_, or use pickle for files that you trust."
         )
 
 
@@ -208,6 +208,7 @@ def _build(path: str, state: dict[str, Any]) -> Any:
     instance = object.__new__(cls)
     vars(instance).update(state)
     if isinstance(instance, Frozen):
-        for key, value in state.items():
-            instance._store(key, value)
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
     return instance

@@ -9,7 +9,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from smallball.tables import Reading, Roles, limits, read_table
+from smallball.tables import Reading, Roles, encoding, limits, read_table
 from smallball.tables.model import prepare
 
 N = 30
@@ -134,7 +134,7 @@ def test_options_settle_what_is_ambiguous(tmp_path):
     data, _ = load(tmp_path, content, decimal="comma", dates="day-first")
     assert data.X.tolist() == [[5, first], [1234, first + 1], [4, first + 29.75]]
     data, _ = load(tmp_path, CLEAN.replace(f",{CHANGE[0]},", ",about 3,"), roles=Roles(numeric=["change"]))
-    assert data.X[0, 1] == pytest.approx(CHANGE[1:].mean())
+    assert data.X[0, 1] == pytest.approx(CHANGE[1:].mean(), abs=CHANGE.std() / 2)
 
 
 def test_surprises_below_the_first_rows(tmp_path):
@@ -146,6 +146,22 @@ def test_surprises_below_the_first_rows(tmp_path):
         load(tmp_path, rows + '1,"2,5"\n')
     _, notes = load(tmp_path, "price,x,z\n1,2,3\n4,5\n6,8,7\n2,2,1\n")
     assert "from row 3" in notes[0]
+
+
+@pytest.mark.parametrize("entries", [10**9, 0], ids=["dense", "sparse"])
+def test_a_gap_is_filled_by_regression(tmp_path, monkeypatch, entries):
+    monkeypatch.setattr(encoding, "DENSE_ENTRIES", entries)
+    a, b = rng.normal(size=(2, 2000))
+    frame = pl.DataFrame(
+        {"price": a, "a": a, "b": b, "c": 1000 * (a - b), "d": rng.choice(list("pqrstuvw"), 2000)}
+    )
+    row = pl.int_range(2000)
+    holed = frame.with_columns(pl.when(row > 2).then("c"), pl.when(row != 0).then("b"))
+    X = load(tmp_path, holed.write_csv())[0].X
+    X = X if entries else X.toarray()
+    np.testing.assert_allclose(X[1:3, 2], 1000 * (a - b)[1:3], atol=30)
+    np.testing.assert_allclose(X[0, 1:3] / [1, 1000], [0, a[0]], atol=0.15)
+    np.testing.assert_array_equal(X[3:, :3], frame[3:, 1:4])
 
 
 def test_kinds_of_column(tmp_path):

@@ -100,6 +100,14 @@ def _penalty(text: str) -> str:
     return name
 
 
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ArgumentTypeError(f"{name!r} is not an encoding, such as cp1252 or utf-16") from None
+    return name
+
+
 def _columns(command: ArgumentParser) -> None:
     for option, text in (
         ("--drop", "columns to leave out"),
@@ -120,4 +128,4 @@ def _reading(command: ArgumentParser) -> None:
     group.add_argument("--header-row", type=int, metavar="N", help="the row of column names, from 1")
     group.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark")
     group.add_argument("--dates", choices=("day-first", "month-first"), help="how to read 01/02/2024")
-    group.add_argument("--encoding", metavar="NAME", help="of a text file (default: utf-8)")
+    group.add_argument("--encoding", type=_encoding, metavar="NAME", help="of a text file (default: utf-8)")

@@ -44,7 +44,7 @@ def run(options: Namespace) -> None:
         if len(rows := np.flatnonzero(column.gaps(values))):
             filled.append(_fill(table, column, rows, guesses))
             counts[column.name] = len(rows)
-    # Text that came from a text file goes back as it came. Text from a typed file must not turn into a formula.
+    # Cells of a text file go back as they came. Text from a typed file must not turn into a formula.
     write_table(
         options.out,
         replace(table, frame=table.frame.with_columns(filled)),
@@ -66,7 +66,7 @@ def _width(column: Column) -> int:
 
 
 def _complete(table: Table, usable: list[Recognized]) -> list[Array]:
-    """Each column without gaps. A category is completed as one indicator for each label, and the largest wins."""
+    """Each column without gaps. Categories are completed as indicators, of which the largest wins."""
     if not any(column.gaps(values).any() for column, values in usable):
         return [values for _, values in usable]
     widths = [_width(column) for column, _ in usable]

@@ -13,7 +13,7 @@ from .. import progress
 
 def say(*paragraphs: str) -> None:
     progress.clear()
-    print(*paragraphs, sep="\n\n")
+    print(*filter(None, paragraphs), sep="\n\n")
 
 
 def remark(lines: Iterable[str]) -> None:

@@ -21,22 +21,20 @@ def run(options: Namespace) -> None:
         raise ValueError("--noise and --error go together: give both, or neither for data without noise.")
     # Coefficients far above the error are the hardest case, and make the answer free of units.
     w = (np.arange(features) < sparsity) * (1000.0 * error if noise else 1.0)
-    plan = {
-        "features": features,
-        "sparsity": sparsity,
-        "statistical_dimension": float(statistical_dimension(L1(), w)),
-    }
-    rows = plan["n_rows"] = plan["n_rows_noiseless"] = int(sample_size(L1(), w, probability=0.95).value)
+    dimension = float(statistical_dimension(L1(), w))
+    rows = int(sample_size(L1(), w, probability=0.95).value)
+    plan = {"n_rows": rows, "n_rows_noiseless": rows, "statistical_dimension": dimension}
     lines = [
-        f"The lasso, with {sparsity:,} of {features:,} coefficients not zero (statistical dimension {plan['statistical_dimension']:,.1f}):",
+        f"The lasso, with {sparsity:,} of {features:,} coefficients not zero:",
         f"{rows:,} rows recover them exactly 95% of the time, if there is no noise.",
+        f"Below about {dimension:,.0f} rows, the statistical dimension, recovery mostly fails.",
     ]
     if noise:
         rows = int(sample_size(L1(), w, noise=noise, error=error).value)
         alpha = predicted_error(L1(), w, rows, noise=noise).alpha
-        plan |= {"n_rows": rows, "noise": noise, "error": error, "alpha": alpha}
+        plan |= {"n_rows": rows, "alpha": alpha}
         lines.append(
-            f"{rows:,} rows bring the error down to about {error:g} under noise of {noise:g}, at alpha {alpha:.3g}."
+            f"{rows:,} rows give an error near {error:g} under noise {noise:g}, at alpha {alpha:.3g}."
         )
     if options.json:
         say_json(plan)

@@ -55,7 +55,7 @@ def _bare_matrix(file: str, estimator: Any, table: Table) -> pl.DataFrame:
     """The columns for an estimator that was fitted in Python, and so knows no way to fill a gap."""
     if not (hasattr(estimator, "predict") and hasattr(estimator, "feature_names_in_")):
         raise ValueError(
-            f"{file} holds no fitted predictor with column names: save one that was fitted to a data frame, or "
+            f"{file} holds no fitted predictor with column names: save one fitted to a data frame, or "
             "use smallball fit --out."
         )
     names = list(estimator.feature_names_in_)

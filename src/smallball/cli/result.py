@@ -59,7 +59,7 @@ def conclude(table: Table, data: Training, options: Namespace) -> None:
     if options.json:
         say_json(_as_json(model, data))
     else:
-        say("\n  ".join([opening, *notes]), estimator.summary(), *written)
+        say("\n  ".join([opening, *notes]), estimator.summary(), "\n".join(written))
 
 
 def _estimator(options: Namespace, data: Training) -> Any:

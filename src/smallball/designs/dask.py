@@ -1,5 +1,6 @@
 """A design whose rows stay with Dask's workers. Only vectors and p x p sums travel."""
 
+import sys
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
@@ -24,7 +25,7 @@ FAN_IN = 8
 
 
 class DaskRows(Design):
-    """A Dask array or frame, as blocks of whole rows. One pass gives the moments, the Gram matrix and a sample."""
+    """A Dask array or frame, as blocks of rows. One pass gives the moments, Gram matrix and a sample."""
 
     gram_limit = 2000
     in_memory = False
@@ -61,8 +62,8 @@ class DaskRows(Design):
     def columns(self, index: Array) -> Array:
         if len(index) > 1 and len(index) * self.shape[0] > MOST_GATHERED:
             raise ValueError(
-                f"This fit would gather {len(index):,} columns of the Dask array in one place. Use the squared "
-                "loss or a larger alpha, or pass X.compute() if it fits in memory."
+                f"This fit would gather {len(index):,} columns of the Dask array in one place. Use the "
+                "squared loss or a larger alpha, or pass X.compute() if it fits in memory."
             )
         return np.hstack(self.subset(index)._each(repeat(_blocks.transposed)))
 
@@ -123,8 +124,8 @@ class DaskRows(Design):
         other._weighted = self._weighted and (self._weighted[0], carried(self._weighted[1]))
         return other
 
-    def _set_lengths(self, lengths: Sequence[int]) -> None:
-        self._starts = np.cumsum([0, *lengths])
+    def _set_lengths(self, lengths: Sequence[float]) -> None:
+        self._starts = np.cumsum([0, *lengths], dtype=int)
         self.shape = (int(self._starts[-1]), self.shape[1])
 
     def _split(self, vectors: Array) -> list[Array]:
@@ -177,7 +178,8 @@ class DaskRows(Design):
     def _run(self, tasks: list[Any]) -> list[Any]:
         progress.report("a pass over {:,} blocks", len(self.blocks))
         # Vectors travel in the graph. Scattered ones would not be computed again if their worker were lost.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        quiet = {"distributed.admin.large-graph-warning-threshold": "1 TB"}
+        with dask.config.set(quiet if "distributed" in sys.modules else {}):
             visits = dask.compute(*tasks)
         glimpses = [glimpse for some, _ in visits for glimpse in some]
         if not self._glimpses:
@@ -185,7 +187,7 @@ class DaskRows(Design):
         for (length, now), (before, then) in zip(glimpses, self._glimpses, strict=True):
             if length != before or not np.allclose(now, then, 1e-6, 0, equal_nan=True):
                 raise ValueError(
-                    "The rows of X change from one pass to the next, as they can after a shuffle or a merge, so "
-                    "they cannot be matched with y. Persist the data first, or write them to Parquet."
+                    "The rows of X change from one pass to the next, as they can after a shuffle or a merge, "
+                    "so they cannot be matched with y. Persist the data first, or write them to Parquet."
                 )
         return [result for _, result in visits]

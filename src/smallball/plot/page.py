@@ -21,7 +21,8 @@ from ..diagnostics import Diagnosis, diagnose
 from ..estimators.summary import feature_names, features_in_use
 from . import charts
 
-MOST_LISTED = 200
+# The coefficients that are listed, and those of them that show without a click.
+MOST_LISTED, MOST_OPEN = 1000, 20
 # The browser draws the text, so every script has a font. The salt makes equal fits give equal files.
 STYLE: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "smallball", "text.usetex": False}
 # matplotlib's settings belong to the whole process.
@@ -90,25 +91,26 @@ def _number(value: float) -> str:
 def _figures(model: Any, found: Diagnosis) -> Iterable[str]:
     yield _figure(
         "What matters",
-        "The longest bars move the prediction most. They show association, not cause, and correlated features "
-        "can stand in for each other.",
+        "The longest bars move the prediction most. They show association, not cause, and correlated "
+        "features can stand in for each other.",
         partial(charts.coefficients, model),
     )
     yield _figure(
         "Coefficient path",
-        "From left to right the penalty weakens. Left of the shaded window it removes signal, and right of it "
-        "the fit follows noise.",
+        "From left to right the penalty weakens. Left of the shaded window it removes signal, and right of "
+        "it the fit follows noise."
+        + (" This is the path of the lasso in the blend." if hasattr(model, "shares_") else ""),
         partial(charts.path, model, found),
     )
     yield _figure(
         "Error on new data",
-        "Estimated from the fit itself, with no rows held out. Where the curve is flat, alpha matters little.",
+        "Estimated from the fit itself, with no rows held out. Where it is flat, alpha matters little.",
         partial(charts.risk, model, found),
     )
     if found.residuals.size:
         yield _figure(
             "Residual tails",
-            "Points that bend away from the line at the ends are errors larger than Gaussian noise would give.",
+            "Ends that bend away from the line are errors larger than Gaussian noise would give.",
             partial(charts.residuals, found),
         )
     if found.small_ball is not None:
@@ -128,7 +130,8 @@ def _figure(heading: str, caption: str, draw: Callable[..., Any]) -> str:
         draw(ax=figure.subplots())
         figure.savefig(image, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     source = "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
-    return f'<figure><h3>{heading}</h3><img alt="{heading}" src="{source}"><figcaption>{caption}</figcaption></figure>'
+    picture = f'<img alt="{heading}" src="{source}">'
+    return f"<figure><h3>{heading}</h3>{picture}<figcaption>{caption}</figcaption></figure>"
 
 
 def _coefficients(model: Any) -> str:
@@ -136,9 +139,13 @@ def _coefficients(model: Any) -> str:
     rows = [("(intercept)", np.atleast_1d(model.intercept_))]
     rows += [(names[j], coefs[:, j]) for j in used[:MOST_LISTED]]
     headings = ["Coefficient"] if len(coefs) == 1 else getattr(model, "classes_", range(len(coefs)))
-    cells = ([name, *(f"{value:.5g}" for value in values)] for name, values in rows)
-    more = f"<p>And {len(used) - MOST_LISTED:,} smaller ones.</p>" if len(used) > MOST_LISTED else ""
-    return _table(["Feature", *map(str, headings)], cells, "numbers") + more
+    cells = [[name, *(f"{value:.5g}" for value in values)] for name, values in rows]
+    table = partial(_table, ["Feature", *map(str, headings)], kind="numbers")
+    if len(used) <= MOST_OPEN:
+        return table(cells)
+    rest = f"<p>And {len(used) - MOST_LISTED:,} smaller ones.</p>" if len(used) > MOST_LISTED else ""
+    summary = f"<summary>{len(used) - MOST_OPEN:,} more</summary>"
+    return f"{table(cells[: MOST_OPEN + 1])}<details>{summary}{table(cells[MOST_OPEN + 1 :])}{rest}</details>"
 
 
 def _table(headings: list[str], rows: Iterable[Sequence[str]], kind: str = "words") -> str:

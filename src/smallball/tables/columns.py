@@ -25,7 +25,7 @@ GAP, UNSEEN = -1, -2
 
 @dataclass
 class Numbers:
-    """A column of numbers. A gap counts as the `mean`, and as a 1 in a second feature if `flagged`."""
+    """A column of numbers. A gap starts as the `mean`, and is a 1 in a second feature if `flagged`."""
 
     name: str
     decimal: str | None = None
@@ -62,7 +62,7 @@ class Numbers:
 
     def repairs(self, values: Array) -> dict[str, Array]:
         """What `encode` does about cells that it cannot take as they are, and where."""
-        return {"Missing values filled with the column's mean": self.gaps(values)}
+        return {"Missing values imputed": self.gaps(values)}
 
     def learn(self, values: Array) -> bool:
         """Remember how to fill gaps, and say whether the column tells any rows apart."""

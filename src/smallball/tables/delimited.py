@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
@@ -29,12 +29,10 @@ def read_delimited(source: str, reading: Reading, verbatim: bool) -> Table:
     """Unless `verbatim`, columns of plain numbers are parsed as they are read, which is far faster."""
     try:
         return _read(source, reading, verbatim)
-    except (UnicodeError, LookupError) as error:
-        if isinstance(error, KeyError | IndexError):
-            raise
+    except UnicodeError:
         raise ValueError(
-            f"{source} is not {reading.encoding or 'UTF-8'} text: save it as CSV UTF-8, or name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16."
+            f"{source} is not {reading.encoding or 'UTF-8'} text: save it as CSV UTF-8, or name its "
+            "encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from None
 
 
@@ -80,7 +78,7 @@ def _open(source: str, reading: Reading) -> TextIO:
     return open(source, encoding=reading.encoding or "utf-8-sig", newline="")
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> "csv._reader":
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     spaced = separator != "\t"
     return csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict)
 
@@ -157,11 +155,11 @@ def _straighten(
             writer.writerow(cells[:width] + [""] * (width - len(cells)))
     except csv.Error as error:
         raise ValueError(
-            f"{source}, row {number + 1}: a quote is not closed ({error}). Close it, and write a quote inside "
-            'a quoted cell as "".'
+            f"{source}, row {number + 1}: a quote is not closed ({error}). Close it, and write a quote "
+            'inside a quoted cell as "".'
         ) from None
     if short:
         notes.append(
             f"Cells missing at the end of {counted(len(short), 'row')}, from row {short[0]}, count as empty."
         )
-    return output.detach().getvalue()  # type: ignore[attr-defined]
+    return output.detach().getvalue()

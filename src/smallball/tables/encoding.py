@@ -12,7 +12,8 @@ from scipy import sparse
 
 from .. import progress
 from .._types import Array
-from .columns import Categories, Column
+from .columns import Categories, Column, Numbers
+from .gaps import Relations
 from .recognition import recognize
 from .table import Table, counted, listed
 
@@ -38,24 +39,25 @@ class Roles:
         return {table.find(name): role for role, names in roles.items() for name in names}
 
 
-def each_column(table: Table, work: Callable[[Table, str], T], names: Sequence[str]) -> list[T]:
-    """`work` on each column, on all cores if they are long. The notes that it leaves keep the columns' order."""
-    views = [replace(table, notes=[]) for _ in names]
+def each_column(table: Table, work: Callable[[Table, Any], T], items: Sequence[Any]) -> list[T]:
+    """`work` on each item, on all cores if the table is long. The notes that it leaves stay in order."""
+    views = [replace(table, notes=[]) for _ in items]
     results: list[T] = []
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        for result in (pool.map if table.frame.height > LONG else map)(work, views, names):
+        for result in pool.map(work, views, items) if table.frame.height > LONG else map(work, views, items):
             results.append(result)
-            progress.report("column {:,} of {:,}", len(results), len(names))
+            progress.report("column {:,} of {:,}", len(results), len(items))
     table.notes += [note for view in views for note in view.notes]
     return results
 
 
 @dataclass
 class Encoding:
-    """The `columns` that a model uses, and the reason for each that is `left_out`."""
+    """The `columns` that a model uses, the reason for each that is `left_out`, and how gaps are filled."""
 
     columns: list[Column]
     left_out: dict[str, str] = field(default_factory=dict)
+    relations: Relations | None = None
 
     @classmethod
     def learn(cls, table: Table, roles: dict[str, str], target: str) -> tuple["Encoding", Any]:
@@ -78,21 +80,8 @@ class Encoding:
             [column for column in found.values() if not isinstance(column, str)],
             {name: reason for name, reason in found.items() if isinstance(reason, str)},
         )
-        reasons = listed((f"{name} ({reason})" for name, reason in encoding.left_out.items()), 30)
-        if not encoding.columns:
-            raise ValueError(
-                f"{table.source} has no column to predict {target!r} from. Left out: {reasons or 'none'}. "
-                "Add columns, or keep one with --categorical or --numeric."
-            )
-        name, count = Counter(encoding.features).most_common(1)[0]
-        if count > 1:
-            raise table.error(name, "a feature made from another column has the same name. Rename it.")
-        for kind, heading in HEADINGS.items():
-            if names := [_label(column) for column in encoding.columns if column.kind == kind]:
-                table.notes.append(f"{heading}: {listed(names)}.")
-        if reasons:
-            table.notes.append(f"Left out: {reasons}.")
-        return encoding, encoding._assemble(table, parsed)
+        encoding._account(table, target)
+        return encoding, encoding._assemble(table, parsed, learning=True)
 
     @property
     def features(self) -> list[str]:
@@ -105,39 +94,59 @@ class Encoding:
 
     def apply(self, table: Table) -> Any:
         """The matrix of another table, whose columns are matched by name."""
-        return self._assemble(table, {})
+        return self._assemble(table, {}, learning=False)
 
-    def _assemble(self, table: Table, parsed: dict[str, Array]) -> Any:
-        """The matrix. The table's notes say which cells had to be repaired."""
+    def _account(self, table: Table, target: str) -> None:
+        """Say what became of each column, and refuse an encoding that is of no use."""
+        reasons = listed((f"{name} ({reason})" for name, reason in self.left_out.items()), 30)
+        if not self.columns:
+            raise ValueError(
+                f"{table.source} has no column to predict {target!r} from. Left out: {reasons or 'none'}. "
+                "Add columns, or keep one with --categorical or --numeric."
+            )
+        name, count = Counter(self.features).most_common(1)[0]
+        if count > 1:
+            raise table.error(name, "a feature made from another column has the same name. Rename it.")
+        for kind, heading in HEADINGS.items():
+            if labels := [_label(column) for column in self.columns if column.kind == kind]:
+                table.notes.append(f"{heading}: {listed(labels)}.")
+        if reasons:
+            table.notes.append(f"Left out: {reasons}.")
+
+    def _assemble(self, table: Table, parsed: dict[str, Array], learning: bool) -> Any:
         names = [table.find(column.name, " The model needs it: add or rename it.") for column in self.columns]
+        name, count = Counter(names).most_common(1)[0]
+        if count > 1:
+            raise table.error(name, "the model has two columns of nearly this name. Add the other.")
         starts = np.cumsum([0] + [len(column.features) for column in self.columns])
         n, p = table.frame.height, starts[-1]
         dense = n * p <= DENSE_ENTRIES or p <= DENSE_WIDENING * len(names)
-        blocks: Any = np.empty((p, n)) if dense else [None] * len(names)
-        positions = {name: j for j, name in enumerate(names)}
-        if len(positions) < len(names):
-            raise table.error(
-                Counter(names).most_common(1)[0][0], "the model has two such columns. Add the other."
-            )
+        matrix = np.empty((p, n if dense else 0))
 
-        def place(table: Table, name: str) -> dict[str, int]:
-            column = self.columns[j := positions[name]]
+        def place(table: Table, j: int) -> tuple[Any, dict[str, Array]]:
+            column, name = self.columns[j], names[j]
             values = parsed.pop(name) if name in parsed else column.read(table, name)
             block = column.encode(values)
             if dense:
-                blocks[starts[j] : starts[j + 1]] = (
+                matrix[starts[j] : starts[j + 1]] = (
                     block if isinstance(block, np.ndarray) else block.toarray()
                 )
-            else:
-                blocks[j] = sparse.csr_array(block)
-            return {text: int(np.count_nonzero(mask)) for text, mask in column.repairs(values).items()}
+                block = matrix[starts[j] : starts[j + 1]]
+            return block, {text: mask for text, mask in column.repairs(values).items() if mask.any()}
 
-        repairs: dict[str, list[str]] = {}
-        for name, counts in zip(names, each_column(table, place, names), strict=True):
-            for text in filter(counts.get, counts):
-                repairs.setdefault(text, []).append(f"{name} ({counted(counts[text], 'row')})")
-        table.notes += [f"{text}: {listed(columns)}." for text, columns in repairs.items()]
-        return (blocks if dense else sparse.vstack(blocks, format="csr")).T
+        blocks, repairs = zip(*each_column(table, place, range(len(names))), strict=True)
+        self._fill(blocks, repairs, learning)
+        table.notes += _repair_notes(names, repairs)
+        return matrix.T if dense else sparse.vstack(list(map(sparse.csr_array, blocks)), format="csr").T
+
+    def _fill(self, blocks: Sequence[Any], repairs: Sequence[dict[str, Array]], learning: bool) -> None:
+        means = {j: column.mean for j, column in enumerate(self.columns) if isinstance(column, Numbers)}
+        numbers = [blocks[j][0] for j in means]
+        if learning:
+            self.relations = Relations.learn(numbers, np.array(list(means.values())))
+        gaps = {k: mask for k, j in enumerate(means) for mask in repairs[j].values()}
+        if gaps and self.relations is not None:
+            self.relations.fill(numbers, gaps)
 
 
 def _label(column: Column) -> str:
@@ -145,3 +154,11 @@ def _label(column: Column) -> str:
         return f"{column.name} ({len(column.labels)})"
     unit = {"": "", "%": " (percent, as a fraction)"}.get(column.unit, f" (in {column.unit})")
     return column.name + unit
+
+
+def _repair_notes(names: list[str], repairs: Sequence[dict[str, Array]]) -> list[str]:
+    found: dict[str, list[str]] = {}
+    for name, masks in zip(names, repairs, strict=True):
+        for text, mask in masks.items():
+            found.setdefault(text, []).append(f"{name} ({counted(int(mask.sum()), 'row')})")
+    return [f"{text}: {listed(columns)}." for text, columns in found.items()]

@@ -127,5 +127,5 @@ def _is_footer(frame: pl.DataFrame) -> bool:
     sums = 0
     for name in numbers[:3]:
         values = frame[name].cast(pl.Float64, strict=False).fill_null(0).to_numpy()
-        sums += np.count_nonzero(values) > 5 and np.isclose(values[:-1].sum(), values[-1], 1e-6, 0)
+        sums += bool(np.count_nonzero(values) > 5 and np.isclose(values[:-1].sum(), values[-1], 1e-6, 0))
     return sums >= max(1, min(2, len(numbers)))

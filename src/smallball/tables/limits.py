@@ -11,7 +11,7 @@ def require_room(source: str, rows: float, columns: int, cell_bytes: float = CEL
     """Refuse a table that this machine cannot hold."""
     if columns > MOST_COLUMNS:
         raise ValueError(
-            f"{source} has {columns:,} columns, above the limit of {MOST_COLUMNS:,}: use smallball from Python."
+            f"{source} has {columns:,} columns, above the limit of {MOST_COLUMNS:,}: fit it from Python."
         )
     needed, memory = rows * columns * cell_bytes, psutil.virtual_memory().total
     if needed > memory:

@@ -31,7 +31,7 @@ Recognized = tuple[Column, Array]
 
 
 def recognize(table: Table, name: str, forced: str | None = None, target: bool = False) -> Recognized | str:
-    """A column's kind with its values, or the reason to leave it out. `forced` is a kind the user asked for."""
+    """A column's kind with its values, or the reason to leave it out. `forced` is the user's choice."""
     if forced == "drop":
         return "dropped"
     cells = table.frame[name]
@@ -144,7 +144,7 @@ def _categories(table: Table, name: str) -> Recognized:
     if (count := words(table.frame[name]).drop_nulls().n_unique()) > MOST_CATEGORIES:
         raise table.error(
             name,
-            f"it has {count:,} categories, above the limit of {MOST_CATEGORIES:,}. Merge some, or use --drop.",
+            f"it has {count:,} categories, above the limit of {MOST_CATEGORIES:,}. Merge some, or --drop it.",
         )
     column = Categories.of(table, name)
     return column, column.read(table, name)
