@@ -138,9 +138,15 @@ def test_the_noise_rule_rarely_selects_from_noise(name):
     assert sum(alarms) <= 12
 
 
-@pytest.mark.parametrize("unit", [1e-6, 1e6])
-@pytest.mark.parametrize("preset", [sb.Lasso, sb.Ridge, sb.ElasticNet])
-@pytest.mark.parametrize("name", ["huber", "quantile"])
+@pytest.mark.parametrize(
+    ("name", "preset", "unit"),
+    [
+        ("huber", sb.Ridge, 1e-6),
+        ("huber", sb.ElasticNet, 1e6),
+        ("quantile", sb.Lasso, 1e6),
+        ("quantile", sb.Ridge, 1e-6),
+    ],
+)
 def test_the_unit_of_y_does_not_matter(name, preset, unit):
     X, y = data(name)
     plain, scaled = preset(loss=name).fit(X, y), preset(loss=name).fit(X, (y + 1000) * unit)

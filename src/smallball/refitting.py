@@ -12,10 +12,11 @@ from .designs.composed import compose
 from .fitting import start_walk, unpenalized
 from .penalties import L1
 from .problems import Problem, Setup
+from .problems.quantile_term import QuantileTerm
 from .problems.setup import expand
 from .results import Solution
 
-# The search along the path stops once the score is this far above its best.
+# The search along the path stops once the score is this far above its best, at a much larger structure.
 HOPELESS = 40
 # The step in log alpha over which the growth of the structure is measured.
 STEP = 0.2
@@ -87,7 +88,7 @@ def _best_structure(problem: Problem, coefs: Any, scales: Array, df: Array, tol:
         )
         if score < least:
             best, least = i, score
-        if score > least + HOPELESS and 2 * seen > min(n, problem.dim) / 2:
+        if score > least + HOPELESS and df[i] > 2 * df[best] + 20:
             break
     return best
 
@@ -106,7 +107,9 @@ def _unshrunk(problem: Problem, face: Any, tol: Any, max_iter: int) -> Point:
             compose(data.design, face.T.toarray() if small and sparse.issparse(face) else face.T)
         )
     signs = L1(positive=getattr(problem.penalty, "positive", False))
-    return start_walk(unpenalized(Problem(data, signs)), tol, max_iter).at(0.0)
+    # The simplex method takes the l1 norm, at any alpha.
+    bare = Problem(data, signs) if isinstance(data, QuantileTerm) else unpenalized(Problem(data, signs))
+    return start_walk(bare, tol, max_iter).at(0.0)
 
 
 def _row(coefs: Any, i: int) -> Array:

@@ -15,6 +15,8 @@ from ..solvers import Stretch
 AMPLE = 100
 # The criterion for classes: what is added to the log-loss, and the charge on a fit that separates them.
 CLASS_NOISE, SATURATION = 0.3, 0.03
+# Below this total log-loss the classes are separated, and no row is left to tell the error on new data.
+SEPARATED = 0.01
 
 
 class Assessment(NamedTuple):
@@ -87,6 +89,7 @@ def _any_loss(data: SmoothTerm, W: Array, penalized_df: Array, alignments: Array
             # A class's noise does not vanish with the loss, and a fit rests on the rows near its boundary.
             boundary_rows = data.total(loss.value(F, data.y)) * n / mass
             criteria = np.log(errors + CLASS_NOISE) + SATURATION / boundary_rows
+            reach = np.where(boundary_rows < SEPARATED, np.inf, reach)
         else:
             errors = data.total((data.y - loss.predict(held)) ** 2) / mass
         variances = data.total((data.y - loss.predict(F)) ** 2) / mass / left

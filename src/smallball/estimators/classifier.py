@@ -153,7 +153,8 @@ class Classifier(ClassifierMixin, LinearModel):
 
 def _encode(y: Any) -> tuple[Array, Array]:
     """The sorted labels, and the position of each row's label among them."""
-    labels = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)
+    labels = np.asarray(y)
+    labels = labels if labels.ndim == 1 else column_or_1d(labels, warn=True)
     if labels.dtype.kind == "O":
         kinds = [isinstance(label, str) for label in labels]
         missing = (
@@ -165,6 +166,7 @@ def _encode(y: Any) -> tuple[Array, Array]:
             raise ValueError(f"y has a missing label (None or NaN) in row {row}: drop that row.")
         if any(kinds) and not all(kinds):
             raise ValueError("Unknown label type: y mixes text and numbers. Convert the labels to one type.")
+        labels = labels if all(kinds) else np.array(labels.tolist())
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
         raise ValueError(f"y contains NaN or infinity in row {np.isfinite(labels).argmin()}: drop that row.")
     classes, codes = np.unique(labels, return_inverse=True)

@@ -14,6 +14,8 @@ from .driver import Driver
 
 # Steps in a row that improve neither the objective nor the gap before rounding is taken to be the cause.
 PATIENCE = 4
+# Newton's method needs few steps. This many at one alpha mean that it has lost its way.
+MOST_STEPS = 300
 
 
 class ProxNewton(Solver):
@@ -31,6 +33,7 @@ class ProxNewton(Solver):
         self.metric: tuple[Adjusted, Array] | None = None
         self.trend = Trend()
         self.sized: Array | None = None
+        self.steps, self.stalls, self.gap, self.least = 0, 0, np.inf, np.inf
         self.alpha, self.damping = np.nan, DAMPING
 
     @classmethod
@@ -51,14 +54,14 @@ class ProxNewton(Solver):
         goal = expand(stretch.coefs[0], stretch.problem.columns, self.problem.dim)
         bounds = stretch.candidate.penalty_values
         self._search(goal, self.problem.penalty.value(goal) if bounds is None else bounds[0])
-        self.sized = self.w
+        self.sized, self.steps = self.w, self.steps + 1
         return Candidate(
             alphas[:1],
             self.w[None],
             stretch.iterations,
             penalty_dual=stretch.candidate.penalty_dual,
             penalty_values=None if bounds is None else np.array([self.size]),
-            exact=self.stalls >= PATIENCE,
+            exact=self.stalls >= PATIENCE or self.steps >= MOST_STEPS,
         )
 
     def review(self, candidate: Candidate, certificate: Certificate, passed: int) -> int:
@@ -83,7 +86,8 @@ class ProxNewton(Solver):
     def _begin(self, alpha: float) -> None:
         if self.w is not self.sized:  # Whoever owns the solver may move its start.
             self.size = float(self.problem.penalty.value(self.w)) if self.w.any() else 0.0
-        self.alpha, self.gap, self.least, self.stalls, self.strictness = alpha, np.inf, np.inf, 0, 1.0
+        self.alpha, self.gap, self.least = alpha, np.inf, np.inf
+        self.steps, self.stalls, self.strictness = 0, 0, 1.0
         self.objective, self.f, self.gradient = self._at(self.w, self.size)
         guess = self.trend.predict(alpha, self.w)
         if guess is not self.w and has_cheap_prox(self.problem):

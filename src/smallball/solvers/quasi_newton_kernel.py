@@ -106,7 +106,7 @@ def descend(
     m, n = X.shape
     H, work, active = np.empty((m, m)), np.empty((3, max(m, n))), np.empty(m, np.int64)
     f, trial, move, pulls, bends = np.zeros(n), np.empty(n), np.empty(n), np.empty(n), np.empty(n)
-    signs, excess, z, g, d = np.zeros(m), np.empty(m), np.empty(m), np.empty(m), np.empty(m)
+    signs, excess, z, g, d = np.zeros(m), np.ones(m), np.empty(m), np.empty(m), np.empty(m)
     k, steps, wasted = 0, 0, np.inf
     for j in range(m):
         if w[j] != 0 or factors[j] == 0:
@@ -135,7 +135,9 @@ def descend(
             if error <= tol or (step and not scanned and error < 0.01):
                 scanned, before = True, k
                 for j in range(m):
-                    excess[j] = 0.0 if signs[j] else _dot(X[j], pulls) / (l1[t] * factors[j])
+                    # The early scan only saves steps, so it skips the columns that were far from entering.
+                    if signs[j] or error <= tol or abs(excess[j]) > 0.85:
+                        excess[j] = 0.0 if signs[j] else _dot(X[j], pulls) / (l1[t] * factors[j])
                 for _ in range(NEWCOMERS):
                     new, worst = -1, 1 + tol
                     for j in range(m):
