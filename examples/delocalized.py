@@ -35,7 +35,7 @@ def draw(axes, quick):
     axes[2].set(
         title="A sample sees only the large tents", xlabel="norm", ylabel="sample norm / norm, 5% quantile"
     )
-    axes[2].legend()
+    axes[2].legend(fontsize="small", loc="lower right")
 
 
 if __name__ == "__main__":

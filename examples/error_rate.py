@@ -29,7 +29,7 @@ def draw(axis, quick):
     )
     axis.loglog(sizes, errors.mean(axis=1), "o", color="tab:blue", label="measured")
     axis.axhline(np.linalg.norm(truth), color="gray", linestyle=":", label="error of the zero vector")
-    axis.set(title=f"{NONZEROS} non-zeros among {DIM}", xlabel="rows", ylabel="error", ylim=(0.005, 100))
+    axis.set(title=f"{NONZEROS} non-zeros among {DIM}", xlabel="rows", ylabel="error", ylim=(0.001, 100))
     axis.legend(fontsize="small", loc="lower left")
 
 

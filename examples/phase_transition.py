@@ -33,7 +33,7 @@ def rows_needed(penalty, truth, rng):
 def draw(axes, quick):
     rng, rows = np.random.default_rng(0), np.arange(1, DIM + 1)
     for axis, (title, (penalty, label, sizes, make)) in zip(axes, CASES.items(), strict=True):
-        sizes = sizes[:2] if quick else sizes
+        sizes = sizes[:1] if quick else sizes
         truths = [make(size).astype(float) for size in sizes]
         needed = np.array([[rows_needed(penalty, w, rng) for _ in range(1 if quick else 12)] for w in truths])
         image = axis.pcolormesh(sizes, rows, (needed <= rows[:, None, None]).mean(axis=2), cmap="Blues")

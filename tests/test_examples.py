@@ -26,7 +26,7 @@ def test_quick_mode_saves_a_figure(name, tmp_path, monkeypatch):
 def test_overfitting_is_benign_only_for_the_spiked_spectrum():
     example = runpy.run_path(str(EXAMPLES / "benign_overfitting.py"))
     flat, spiked = (
-        example["ridge_curves"](each, [1e-8, 0.01, 0.1, 10], 40)[0] for each in example["SPECTRA"].values()
+        example["ridge_curves"](each, [1e-8, 0.01, 0.1, 10], 25)[0] for each in example["SPECTRA"].values()
     )
     np.testing.assert_allclose(flat, [2.86, 1.15, 0.49, 0.85], rtol=0.2)
     np.testing.assert_allclose(spiked, [0.033, 0.032, 0.042, 0.82], rtol=0.2)

@@ -30,7 +30,7 @@ HEAVY = 4.5
 # A change of alpha is advised if it lowers the estimated error by this share.
 WORTHWHILE = 0.1
 OTHER_DATA = (
-    "These are not the rows, or not the weights, that the model was fitted to. Its own error, dimension and gap "
+    "These are not the rows, or not the weights, that the model was fitted to. Its error, dimension and gap "
     "are from its fit, and all else is from the data given here."
 )
 
@@ -46,7 +46,8 @@ class Diagnosis:
         Of the `residuals` at the best alpha. Gaussian noise has kurtosis 3, and an L(2,1) norm of 1.30
         times its level. They are NaN for a classifier.
     small_ball : SmallBallSearch or None
-        The design's constant, its curve, and the columns responsible. None for too few rows, or nothing to fit.
+        The design's constant, its curve, and the columns responsible. It is None below 8 rows, or if there
+        is nothing to fit.
     df : float
         The effective dimension of the fit.
     alpha, best_alpha : float
@@ -117,9 +118,9 @@ class Diagnosis:
             f"{self.window[0]:.3g} to {self.window[1]:.3g}, best near {self.best_alpha:.3g}"
         )
         lines["alpha"] = f"{self.alpha:.3g}, {self.regime}"
-        low, high = self.risk_interval
+        (low, high), measure = self.risk_interval, "log-loss" if self.classifier else "mean squared"
         lines["error on new data"] = (
-            f"{self.risk:.4g} {'log-loss' if self.classifier else 'mean squared'} (90%: {low:.4g} to {high:.4g})"
+            f"{self.risk:.4g} {measure} (90%: {low:.4g} to {high:.4g})"
             if self.risk < np.inf
             else "unknown: the fit leaves no residual freedom"
         )
@@ -151,16 +152,12 @@ def diagnose(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Diagnosis
     X, y, sample_weight
         The data that it was fitted to.
 
-    Examples
-    --------
-    >>> print(diagnose(Lasso().fit(X, y), X, y))  # doctest: +SKIP
+    Returns
+    -------
+    Diagnosis
     """
-    if not isinstance(model, LinearModel):
+    if not issubclass(type(model), LinearModel):
         raise ValueError(f"diagnose needs a linear estimator of smallball, got {type(model).__name__}.")
-    return _diagnose(model, X, y, sample_weight)
-
-
-def _diagnose(model: Any, X: Any, y: Any, sample_weight: Any) -> Diagnosis:
     check_is_fitted(model)
     design, classifier = model._read(X, reset=False), is_classifier(model)
     # AutoRegressor has no such keywords. Its lasso component, whose alpha is examined, has the defaults.
@@ -240,7 +237,7 @@ def _residuals(walk: Walk, point: Point) -> Array:
 
 
 def _tails(residuals: Array, level: float, null_objective: float) -> tuple[float, float]:
-    """The kurtosis, and the L(2,1) norm at the noise `level`. Both are NaN if there is no noise to speak of."""
+    """The kurtosis, and the L(2,1) norm at the noise `level`. Both are NaN without noise."""
     if not residuals.size or not 1e-6 * np.sqrt(null_objective) < level < np.inf:
         return np.nan, np.nan
     centred = residuals - residuals.mean(axis=0)
@@ -283,12 +280,13 @@ def _advise(found: Diagnosis, model: Any, signal: bool) -> list[str]:
         )
     if found.small_ball and found.small_ball.columns:
         advice.append(
-            f"Few rows inform some directions: {found.small_ball.culprits()}. Their coefficients are unreliable, "
-            "and a new row can get a wild prediction. Merge rare levels, and transform or clip heavy-tailed columns."
+            f"Few rows inform some directions: {found.small_ball.culprits()}. Their coefficients are "
+            "unreliable, and a new row can get a wild prediction. Merge rare levels, and transform or clip "
+            "heavy-tailed columns."
         )
     if found.df > found.n_rows / 2:
         advice.append(
-            "The fit uses more than half of the rows' freedom, so its error estimate is rough. More rows, or a "
-            "penalty that matches the structure of the coefficients, would help most."
+            "The fit uses more than half of the rows' freedom, so its error estimate is rough. More rows, "
+            "or a penalty that matches the structure of the coefficients, would help most."
         )
     return advice or ["Nothing to change."]

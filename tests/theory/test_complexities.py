@@ -56,6 +56,15 @@ def test_closed_forms_match_simulation(kind, variances):
     assert np.mean(duals > quantile.value) == pytest.approx(0.2, abs=0.035)
 
 
+@pytest.mark.parametrize(
+    ("penalty", "dim"), [(P.Wedge(), 1), (P.Wedge(), 7), (P.Wedge(), 2000), (P.TV(), 2000)]
+)
+def test_widths_of_running_sums_match_simulation(penalty, dim):
+    width = T.gaussian_width(penalty, dim, cov=np.full(dim, 4))
+    assert width.stderr == 0
+    agrees(width, 2 * penalty.dual_norms(RNG.standard_normal((3000, dim))))
+
+
 def test_width_of_a_users_own_norm_under_a_singular_covariance():
     penalty, root = catalogue.OwnNorm(), MIX[:5]
     width = T.gaussian_width(penalty, DIM, cov=root.T @ root, rtol=0.02)

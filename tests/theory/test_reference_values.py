@@ -1,4 +1,4 @@
-"""Values that were computed independently: by closed forms, quadrature, convex solvers or long simulations."""
+"""Values computed independently: by closed forms, quadrature, convex solvers or long simulations."""
 
 import numpy as np
 import pytest

@@ -5,9 +5,7 @@ import numpy as np
 from .._types import Array
 from ..designs import Adjusted, Design, MultiOutput
 from ..losses import Logistic, Multinomial
-from ..problems import DataTerm
 from ..problems.smooth_term import SmoothTerm
-from ..solvers.spectral import Spectral
 from .risk import left_out
 from .walk import Point, Walk
 
@@ -19,13 +17,16 @@ GAUSSIAN = 2.0
 PRIOR, PRIOR_ROWS = 3.0, 15
 # What selection adds to the dispersion, for each share of the rows that df uses. It is from simulated lassos.
 JITTER = 1.5
+# Leverages are computed while the rows times the squared support stay below this, and count up to a cap.
+LEVERAGE_WORK, LEVERAGE_CAP = 2**23, 0.9
 
 
 def risk_interval(walk: Walk, point: Point) -> tuple[float, float]:
     """A 90% interval for the risk of `point`. It is calibrated, and never a bound.
 
     The risk is estimated by a mean of errors over the rows, so its logarithm varies as those errors do,
-    over the residual degrees of freedom. Heavy tails widen the interval.
+    over the residual degrees of freedom. Heavy tails widen the interval, and so do rows that the fit
+    follows much more closely than the others.
     """
     if not 0 < point.risk < np.inf:
         return (0.0, np.inf) if point.risk == np.inf else (point.risk, point.risk)
@@ -37,69 +38,81 @@ def risk_interval(walk: Walk, point: Point) -> tuple[float, float]:
     used = max(point.df - partial * (n - point.df), 0) / n
     # The true risk of a fit is random too, and a penalty that selects makes df jump about.
     jitter = selects * JITTER * used / rows
-    variance = (_dispersion(walk, point) + GAUSSIAN * used) / rows + jitter
+    dispersion, stretch = _examine_rows(walk, point)
+    variance = (dispersion + GAUSSIAN * used) / rows + jitter
     # The logarithm of a mean runs low, and a rule that compared many alphas has profited from the jitter.
     optimism = min(variance, 1) / 2 + (len(walk.points) > 1) * np.sqrt(jitter) / 2
     low, high = point.risk * np.exp(optimism + REACH * np.sqrt(variance) * np.array([-1, 1]))
-    return float(low), float(high)
+    return float(low), float(high * stretch)
 
 
 def _partial_df(walk: Walk, point: Point) -> float:
     """The trace of H (1 - H) for a linear smoother H. It is how fast df falls with log alpha."""
-    others = [other for other in walk.points if point.alpha < other.alpha < 2 * point.alpha]
+    n, free = len(walk.problem.data.y), walk.problem.data.n_free
+    others = [(other.alpha, other.df) for other in walk.points if point.alpha < other.alpha < 2 * point.alpha]
     if others:
-        alpha, df = min((other.alpha, other.df) for other in others)
-    elif point.alpha and isinstance(walk.driver.solver, Spectral):
-        alpha = 1.01 * point.alpha
-        df = walk.degrees(walk.driver.advance(np.array([alpha])))[0] + walk.problem.data.n_free
-    else:
-        return 0.0
-    return float(
-        np.clip((point.df - df) / np.log(alpha / point.alpha), 0, len(walk.problem.data.y) - point.df)
-    )
+        alpha, df = min(others)
+        return float(np.clip((point.df - df) / np.log(alpha / point.alpha), 0, n - point.df))
+    # With one fit there is no slope to measure. Marchenko and Pastur's law gives that of a random design.
+    shrunk = (point.df - free) * (1 - (point.df - free) / walk.problem.dim)
+    return 1 / (1 / shrunk + 1 / (n - point.df)) if shrunk > 0 and n > point.df else 0.0
 
 
-def _dispersion(walk: Walk, point: Point) -> float:
-    """The variance of the rows' errors over their squared mean."""
-    data, w = walk.problem.data, walk.coef(point)
-    sample = _resident(data.design)
-    if sample is None:
-        errors, weights = _errors(data, w, point.df), data.weights
-    elif isinstance(data, SmoothTerm):
-        return GAUSSIAN
+def _examine_rows(walk: Walk, point: Point) -> tuple[float, float]:
+    """The dispersion of the rows' errors, and the factor by which uneven leverages may raise their mean."""
+    data, w, stretch = walk.problem.data, walk.coef(point), 1.0
+    weights, sample = np.broadcast_to(data.weights, len(data.y)), _resident(data.design)
+    if isinstance(data, SmoothTerm):
+        if sample is not None:
+            return GAUSSIAN, stretch
+        errors = _held_out_errors(data, w, point.df)
+    elif sample is not None:
+        errors, weights = (data.y[sample[0]] - sample[1].matvec(w)) ** 2, weights[sample[0]]
+    elif (curved := _small_support(walk, w)) is not None:
+        support, hessian = curved
+        block = data.design.columns(support)
+        errors = (data.y - w[support] @ block) ** 2
+        leverages = _leverages(block * np.sqrt(weights), point.alpha * hessian) + data.n_free / len(errors)
+        held_out = errors / (1 - np.minimum(leverages, LEVERAGE_CAP)) ** 2
+        stretch = max(np.average(held_out, weights=weights) / point.risk, 1.0)
     else:
-        rows, design = sample
-        errors, weights = (
-            (data.y[rows] - design.matvec(w)) ** 2,
-            np.broadcast_to(data.weights, len(data.y))[rows],
-        )
+        errors = data.scores(w) ** 2
+    return _dispersion(errors, weights, _outputs(data.design)), stretch
+
+
+def _dispersion(errors: Array, weights: Array, outputs: int) -> float:
+    """The variance of the errors over their squared mean."""
     # The responses of one row rise and fall together, and count as one observation.
-    outputs = _outputs(data.design)
     if outputs > 1:
-        errors, weights = (
-            errors.reshape(-1, outputs).sum(axis=1),
-            weights[::outputs] if np.ndim(weights) else 1,
-        )
-    weights = np.full(len(errors), weights) / np.max(weights)
-    mean = weights @ errors / weights.sum()
+        errors, weights = errors.reshape(-1, outputs).sum(axis=1), weights[::outputs]
+    mean = np.einsum("i,i", weights, errors) / weights.sum()
     if not 0 < mean < np.inf:
         return GAUSSIAN
-    spread = outputs * np.sum((weights * (errors / mean - 1)) ** 2) / (weights @ weights)
+    deviations = (errors / mean - 1) * weights
+    spread = outputs * (deviations @ deviations) / np.einsum("i,i", weights, weights)
     return float((spread * len(errors) + PRIOR * PRIOR_ROWS) / (len(errors) + PRIOR_ROWS))
 
 
-def _errors(data: DataTerm, w: Array, df: float) -> Array:
-    """Each row's term of the risk, up to a common factor."""
-    if isinstance(data, SmoothTerm):
-        held = left_out(data, w[None], np.array([df]))[2][0]
-        with np.errstate(over="ignore"):
-            if isinstance(data.loss, Logistic | Multinomial):
-                return data.loss.value(held, data.y)
-            return (data.y - data.loss.predict(held)) ** 2
-    support = np.flatnonzero(w)
-    if data.design.has_columns and len(support) < len(w) / 20 and len(data.y) * len(support) < 2**22:
-        return (data.y - w[support] @ data.design.columns(support)) ** 2 if len(support) else data.y**2
-    return data.scores(w) ** 2
+def _held_out_errors(data: SmoothTerm, w: Array, df: float) -> Array:
+    held = left_out(data, w[None], np.array([df]))[2][0]
+    with np.errstate(over="ignore"):
+        if isinstance(data.loss, Logistic | Multinomial):
+            return data.loss.value(held, data.y)
+        return (data.y - data.loss.predict(held)) ** 2
+
+
+def _small_support(walk: Walk, w: Array) -> tuple[Array, Array] | None:
+    """The support and the penalty's Hessian there, if leverages on it can matter, and are cheap."""
+    design, size = walk.problem.data.design, np.count_nonzero(w)
+    n = design.shape[0]
+    cheap = design.has_columns and n / 12 < size < n and n * size**2 <= LEVERAGE_WORK
+    return walk.problem.penalty.curvature(w) if cheap else None
+
+
+def _leverages(block: Array, hessian: Array) -> Array:
+    system = block @ block.T + (np.diag(hessian) if hessian.ndim == 1 else hessian)
+    system[np.diag_indices_from(system)] *= 1 + 1e-10  # Duplicated columns make it singular.
+    return np.einsum("ji,ji->i", block, np.linalg.inv(system) @ block)
 
 
 def _resident(design: Design) -> tuple[Array, Design] | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import finite_array
+from .._checks import finite_array, number
 from .._types import Array
 from ..penalties import Penalty
 
@@ -14,6 +14,14 @@ def bound_to(penalty: Penalty, dim: int) -> Penalty:
     if not isinstance(penalty, Penalty):
         raise ValueError(f"penalty must be an object from smallball.penalties, got {penalty!r}.")
     return penalty.bind(dim, 1)
+
+
+def precision(rtol: float | None, penalty: Penalty, dim: int) -> float:
+    """The relative standard error to simulate to. The default gives 1% at two standard errors.
+
+    It is looser where each draw is an optimization of its own.
+    """
+    return (0.005 if penalty.split(dim) is None else 0.02) if rtol is None else number(rtol, "rtol", 0, 1)
 
 
 def with_truth(penalty: Penalty, w: Any) -> tuple[Penalty, Array]:

@@ -58,7 +58,7 @@ def error_bound(
     delta: float = 0.05,
     random_state: Seed = 0,
 ) -> ErrorBound:
-    """How far a penalized least-squares fit can be from the truth, by Theorems 3.2 to 3.4 of Mullink's thesis.
+    """How far a penalized least-squares fit can be from the truth (Mullink's thesis, Theorems 3.2 to 3.4).
 
     At ordinary sizes the bound is often `vacuous`. `predicted_error` gives what to expect instead.
 

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from functools import singledispatch
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from scipy.fft import next_fast_len
 from scipy.integrate import quad
-from scipy.special import chdtrc, erf, erfc, gammaln, xlogy
+from scipy.special import chdtrc, erf, erfc, gammaln, xlogy, zeta
 
 from .._types import Array
-from ..penalties import L1, L2, Atomic, Group, Lp, MaxNorm, Penalty, SquaredL2, WeakLp
+from ..penalties import L1, L2, TV, Atomic, Group, Lp, MaxNorm, Penalty, SquaredL2, WeakLp, Wedge
 from ..penalties.calculus.scaled import Scaled
 from ..penalties.spectral import SpectralPenalty
 
@@ -94,6 +96,36 @@ def _(penalty: WeakLp, spreads: Array) -> float | None:
         return totals @ np.exp(ways + k * np.log(erfc(x / 2**0.5)) + xlogy(dim - k, erf(x / 2**0.5)))
 
     return spreads[0] * quad(integrand, 0, FAR, limit=200)[0]
+
+
+@exact_width.register
+def _(penalty: TV, spreads: Array) -> float | None:
+    if np.ptp(spreads) or not penalty.is_chain or len(spreads) < 2000:
+        return None
+    # The mean of a Brownian bridge's largest size, less Siegmund's correction for a discrete walk.
+    # From this length on, what remains is below 0.01%.
+    return spreads[0] * (np.sqrt(np.pi * len(spreads) / 2) * np.log(2) + zeta(0.5) / np.sqrt(2 * np.pi))
+
+
+@exact_width.register
+def _(penalty: Wedge, spreads: Array) -> float | None:
+    dim = len(spreads)
+    if np.ptp(spreads):
+        return None
+
+    def exceeds(s: float) -> float:
+        """Whether a running mean of squares ever passes s^2, by Sparre Andersen's generating function."""
+        if chdtrc(dim, dim * s**2) > 1 - 1e-12:
+            return 1.0
+        # Beyond so many terms, Chernoff's bound leaves no chance of passing.
+        last = int(min(dim, 60 / (s**2 - 1 - np.log(s**2)) + 1)) if s > 1 + 1e-6 else dim
+        k, size = np.arange(1, last + 1), next_fast_len(3 * last + 3, real=True)
+        damping = 1e-12 ** (k / size)  # It keeps the series from wrapping around.
+        terms = np.fft.rfft(np.r_[0, chdtrc(k, k * s**2) / k * damping], size)
+        return -(np.fft.irfft(np.exp(-terms), size)[1 : last + 1] / damping).sum()
+
+    edges = 0, max(1 - 6 / np.sqrt(dim), 0.01), 1, min(1 + 6 / np.sqrt(dim), 2), FAR
+    return spreads[0] * sum(quad(exceeds, low, high, epsabs=1e-6)[0] for low, high in pairwise(edges))
 
 
 @exact_width.register

@@ -12,8 +12,6 @@ from .._types import Array
 
 Grade = Literal["literal", "order", "calibrated"]
 
-# The default standard error of a simulated mean, relative to the mean: 1% at two standard errors.
-RTOL = 0.005
 FEWEST_DRAWS, MOST_DRAWS = 32, 1_000_000
 
 
@@ -81,7 +79,6 @@ def simulate(draw: Callable[[int], Array], draws: int, width: int) -> Array:
 
 def simulated_mean(draw: Callable[[int], Array], width: int, rtol: float) -> tuple[float, float]:
     """The mean of `draw`, and a standard error of at most `rtol` times it."""
-    rtol = number(rtol, "rtol", 0, 1)
     values = simulate(draw, FEWEST_DRAWS, width)
     while True:
         mean = float(values.mean())
@@ -96,7 +93,7 @@ def simulated_mean(draw: Callable[[int], Array], width: int, rtol: float) -> tup
 
 
 def simulated_quantile(values: Array, delta: float) -> tuple[float, float]:
-    """The order statistic that a new draw exceeds with probability at most `delta`, and its standard error."""
+    """The order statistic that a new draw exceeds with chance at most `delta`, and its standard error."""
     falling = np.sort(values)[::-1]
     rank = int(delta * (len(values) + 1) + 1e-9)
     step = np.sqrt(rank * (1 - delta))

@@ -11,8 +11,8 @@ from scipy.special import ndtr, ndtri
 from .._checks import number
 from .._types import Array, Seed
 from ..penalties import L1, Penalty
-from .arguments import with_truth
-from .estimate import RTOL, Estimate, count, simulate, simulated_mean
+from .arguments import precision, with_truth
+from .estimate import Estimate, count, simulated_mean
 
 # The size of a perturbation that reveals the subdifferential, relative to the smallest coefficient.
 NUDGE = 1e-6
@@ -20,9 +20,18 @@ NUDGE = 1e-6
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Dimension(Estimate):
-    """A statistical dimension, and the `multiplier` of the subdifferential that attains it."""
+    """A statistical dimension.
+
+    Attributes
+    ----------
+    multiplier : float
+        The multiple u of the subdifferential that attains it.
+    spread : float
+        The standard deviation, from one design to the next, of the rows that exact recovery needs.
+    """
 
     multiplier: float
+    spread: float
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -33,7 +42,7 @@ class Prediction(Estimate):
 
 
 def statistical_dimension(
-    penalty: Penalty, w: Any, *, rtol: float = RTOL, random_state: Seed = 0
+    penalty: Penalty, w: Any, *, rtol: float | None = None, random_state: Seed = 0
 ) -> Dimension:
     """The number of parameters that `w` has in effect, when `penalty` must also find its structure.
 
@@ -46,32 +55,41 @@ def statistical_dimension(
         Any convex penalty.
     w : array
         The true coefficients. For a norm only their structure matters: support, groups, jumps or rank.
-    rtol : float
-        The relative standard error, where there is no closed form.
+    rtol : float, optional
+        As in `gaussian_width`.
     random_state : int, Generator or None
     """
     penalty, w = with_truth(penalty, w)
-    size = float(penalty.value(w))
+    rtol, size = precision(rtol, penalty, w.size), float(penalty.value(w))
     rough = w * (2 + np.cos(np.arange(w.size)))
     if size <= 1e-12 * penalty.value(rough):  # Up to rounding, w is zero or unpenalized.
         null = penalty.null_space(w.size)
-        return Dimension(0 if null is None else np.linalg.matrix_rank(null), multiplier=np.inf)
+        return Dimension(0 if null is None else np.linalg.matrix_rank(null), multiplier=np.inf, spread=0.0)
     # No subgradient is shorter than size / ||w||, so a larger multiplier only moves away from G.
     largest = 2 * np.sqrt(w.size) * np.linalg.norm(w) / size
-    if (exact := _mean_distance(penalty, w)) is not None:
-        best = minimize_scalar(exact, bounds=(0, largest), options={"xatol": 1e-11 * largest})
-        return Dimension(best.fun, multiplier=float(best.x))
-    rng = np.random.default_rng(random_state)
-    pilot = rng.standard_normal((int(np.clip(2**15 // w.size, 4, 64)), w.size))
-    best = minimize_scalar(
-        lambda u: _distances(penalty, w, u, pilot).mean(),
-        bounds=(0, largest),
-        options={"xatol": 1e-4 * largest},
-    )
-    mean, stderr = simulated_mean(
-        lambda draws: _distances(penalty, w, best.x, rng.standard_normal((draws, w.size))), w.size, rtol
-    )
-    return Dimension(min(mean, w.size), stderr, multiplier=float(best.x))
+    if (moments := _distance_moments(penalty, w)) is not None:
+        u = minimize_scalar(
+            lambda u: moments(u)[0], bounds=(0, largest), options={"xatol": 1e-11 * largest}
+        ).x
+        (mean, variance), stderr = moments(u), 0.0
+    else:
+        rng, seen = np.random.default_rng(random_state), []
+        pilot = rng.standard_normal((int(np.clip(min(2**15 / w.size, 0.16 / rtol), 2, 32)), w.size))
+        u = minimize_scalar(
+            lambda u: _distances(penalty, w, u, pilot).mean(),
+            bounds=(0, largest),
+            options={"xatol": 1e-4 * largest},
+        ).x
+
+        def draw(draws: int) -> Array:
+            seen.append(_distances(penalty, w, u, rng.standard_normal((draws, w.size))))
+            return seen[-1]
+
+        mean, stderr = simulated_mean(draw, w.size, rtol)
+        variance = np.concatenate(seen).var(ddof=1)
+    # The rows needed vary as the distance does, less the variance of a chi-square of that many degrees.
+    spread = float(np.sqrt(max(variance - 2 * mean, 0)))
+    return Dimension(min(mean, w.size), stderr, multiplier=float(u), spread=spread)
 
 
 def sample_size(
@@ -103,19 +121,8 @@ def sample_size(
     if noise and probability != 0.5:
         raise ValueError("probability is for exact recovery. With noise, ask for a smaller error instead.")
     factor = 1.0 if error is None else 1 + (noise / number(error, "error")) ** 2
-    penalty, w = with_truth(penalty, w)
     dimension = statistical_dimension(penalty, w, random_state=random_state)
-    rows = dimension.value
-    if probability != 0.5 and dimension.multiplier < np.inf:
-        rng = np.random.default_rng(random_state)
-        distances = simulate(
-            lambda draws: _distances(penalty, w, dimension.multiplier, rng.standard_normal((draws, w.size))),
-            1000,
-            w.size,
-        )
-        # The rows needed vary as the distance does, less the variance of a chi-square of that many degrees.
-        spread = np.sqrt(max(distances.var() - 2 * rows, 0))
-        rows = min(rows + ndtri(probability) * spread, w.size)
+    rows = min(dimension.value + ndtri(probability) * dimension.spread, np.size(w))
     return Estimate(max(np.ceil(rows * factor - 1e-6), 1), dimension.stderr * factor, "calibrated")
 
 
@@ -147,20 +154,24 @@ def _distances(penalty: Penalty, w: Array, u: float, G: Array) -> Array:
 
 
 @singledispatch
-def _mean_distance(penalty: Penalty, w: Array) -> Any:
-    """The mean of `_distances` as a function of u, or None if it has no closed form."""
+def _distance_moments(penalty: Penalty, w: Array) -> Any:
+    """The mean and variance of `_distances` as a function of u, or None if they have no closed form."""
     return None
 
 
-@_mean_distance.register
+@_distance_moments.register
 def _(penalty: L1, w: Array) -> Any:
-    weights = penalty.factors(w.size)
-    active = weights[w != 0]
+    weights, sides = penalty.factors(w.size), 1 if penalty.positive else 2
+    active, pull = np.count_nonzero(w), np.sum(weights[w != 0] ** 2)
     resting, counts = np.unique(weights[(w == 0) & np.isfinite(weights)], return_counts=True)
 
-    def distance(u: float) -> float:
+    def moments(u: float) -> tuple[float, float]:
         t = u * resting
-        beyond = (1 + t**2) * ndtr(-t) - t * np.exp(-(t**2) / 2) / np.sqrt(2 * np.pi)
-        return len(active) + u**2 * (active @ active) + (1 if penalty.positive else 2) * (counts @ beyond)
+        tail, density = sides * ndtr(-t), sides * np.exp(-(t**2) / 2) / np.sqrt(2 * np.pi)
+        second = (1 + t**2) * tail - t * density
+        fourth = (3 + 6 * t**2 + t**4) * tail - (5 * t + t**3) * density
+        return active + u**2 * pull + counts @ second, 2 * active + 4 * u**2 * pull + counts @ (
+            fourth - second**2
+        )
 
-    return distance
+    return moments

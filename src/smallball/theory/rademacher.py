@@ -10,9 +10,10 @@ from .._checks import finite_array, number
 from .._types import Array, Seed
 from ..designs import as_design
 from ..penalties import L2, Penalty
+from .arguments import precision
 from .ball import DesignBall
 from .covariance import positive_spectrum
-from .estimate import RTOL, Estimate, count, simulated_mean
+from .estimate import Estimate, count, simulated_mean
 from .widths import ellipsoid_width_bounds
 
 
@@ -22,7 +23,7 @@ def rademacher_complexity(
     *,
     rho: float = 1.0,
     r: float = np.inf,
-    rtol: float = RTOL,
+    rtol: float | None = None,
     random_state: Seed = 0,
 ) -> Estimate:
     """The mean over random signs e of the largest ``mean(e * (X @ t))`` over ``penalty(t) <= rho``, given X.
@@ -36,13 +37,13 @@ def rademacher_complexity(
     mean, stderr = simulated_mean(
         lambda draws: ball.suprema(random_signs(rng, draws, ball.rows), rho, r),
         max(ball.rows, ball.dim) // 8,
-        rtol,
+        precision(rtol, ball.penalty, ball.dim),
     )
     return Estimate(mean / ball.root, stderr / ball.root)
 
 
 def kernel_complexity(
-    gram: Any, *, rho: float = 1.0, r: float = np.inf, rtol: float = RTOL, random_state: Seed = 0
+    gram: Any, *, rho: float = 1.0, r: float = np.inf, rtol: float | None = None, random_state: Seed = 0
 ) -> Estimate:
     """`rademacher_complexity` of the functions of RKHS norm at most `rho`, from the kernel's Gram matrix."""
     values, vectors = positive_spectrum(finite_array(gram, "gram"), "gram")
@@ -90,7 +91,7 @@ def entropy_rates(exponent: float, n: int, *, r: float = 1.0) -> Rates:
         complexity, multiplier = r ** (1 - b / 2) / ((1 - b / 2) * np.sqrt(n)), n ** (-1 / (2 + b))
     elif b == 2:
         complexity = (1 + np.log(max(r * np.sqrt(n), 1))) / np.sqrt(n)
-        multiplier = n**-0.25 * np.sqrt(np.log(max(n, np.e)))
+        multiplier = n**-0.25 * np.sqrt(max(np.log(n), 1))
     else:
         complexity, multiplier = n ** (-1 / b), n ** (-1 / (2 * b))
     return Rates(*(Estimate(value, grade="order") for value in (complexity, n ** (-1 / b), multiplier)))

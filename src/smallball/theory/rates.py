@@ -121,7 +121,7 @@ def subgaussian_rate(
 def weak_moment_rate(
     dim: int, n: int, size: float, noise: float, *, u: float = 1.0
 ) -> tuple[Estimate, Estimate]:
-    """`subgaussian_rate` for the lasso, when only the first ``log(dim)`` moments of a column are sub-Gaussian.
+    """`subgaussian_rate` for the lasso, when only ``log(dim)`` moments of a column are sub-Gaussian.
 
     `noise` is the `l21_norm` of centred noise that is independent of the rows, which must have a small-ball
     constant. The chance of failure falls as ``1 / u``.

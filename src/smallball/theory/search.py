@@ -19,7 +19,7 @@ FEWEST_ROWS, MOST_ROWS = 8, 50_000
 # Columns that are examined one by one, and the most that a combination may use.
 SUSPECTS, MOST_COMBINED = 100, 150
 # Starts and steps of the search among combinations.
-STARTS, STEPS = 16, 25
+STARTS, STEPS = 12, 20
 # A direction is reported if its constant is below this share of the Gaussian one.
 POOR = 0.5
 
@@ -60,7 +60,7 @@ def small_ball(
     """Estimate the least ``P(|<x, t>| >= kappa * rms(<x, t>))`` over directions t. Gaussian data have 0.617.
 
     Half of the rows choose a direction, among all single columns and among combinations of up to 150. The
-    other half judge it, and then they swap. A search can miss the worst direction, so the result is calibrated.
+    other half judge it, and then they swap. A search can miss the worst one, so the result is calibrated.
 
     Parameters
     ----------
@@ -88,7 +88,7 @@ def small_ball(
         pool = _pool(own, min(MOST_COMBINED, max(len(seen) // 5, 1)), rng)
         block = design.columns(pool)
         singles.append(_Trial(pool[:1], np.ones(1), block[0], unseen, center))
-        mix = _worst_combination(_standardized(block[:, seen], center, scale=False), kappa)
+        mix = _worst_combination(_standardized(block.take(seen, axis=1), center, scale=False), kappa)
         combinations.append(
             _Trial(pool, mix, mix @ block, unseen, center, block.std(axis=1)) if mix.any() else singles[-1]
         )
@@ -165,7 +165,7 @@ def _column_shares(design: Design, halves: tuple[Array, Array], kappa: float, ce
         spreads = np.sqrt(variances + (means - origin) ** 2)
         share[:] = _count_large(design, rows, origin, kappa * spreads) / len(rows)
         share[spreads <= 8 * EPS * np.abs(origin)] = 0
-    shares[:, ~shares.any(axis=0) & np.isclose(*origins, rtol=1e-12, atol=0)] = np.inf
+    shares[:, ~shares.any(axis=0) & np.isclose(origins[0], origins[1], rtol=1e-12, atol=0)] = np.inf
     return shares
 
 
@@ -199,7 +199,7 @@ def _worst_combination(block: Array, kappa: float) -> Array:
     if not keep.any():
         return np.zeros(len(block))
     whiten = (vectors[:, keep] / np.sqrt(values[keep])).T
-    white = whiten @ block
+    white = (whiten @ block).astype(np.float32)
     # A poor direction puts its mass on a few rows, and so gives them a high leverage.
     mixes = white[:, np.argsort(-(white**2).sum(axis=0))[:STARTS]].T
     for _ in range(STEPS):  # Each step keeps the large values, and fits them by least squares.
@@ -215,14 +215,13 @@ def _poor_columns(design: Design, shares: Array, kappa: float, center: bool) -> 
     suspects = np.argsort(shares, kind="stable")[: min(SUSPECTS, np.isfinite(shares).sum())]
     block = design.columns(suspects)
     overall = (np.abs(_standardized(block, center)) >= kappa).mean(axis=1)
-    tied = (block == np.median(block, axis=1, keepdims=True)).mean(axis=1)
     return {
-        int(suspects[i]): "rare values" if tied[i] > 0.5 else "heavy tails"
+        int(suspects[i]): "rare values" if np.mean(block[i] == np.median(block[i])) > 0.5 else "heavy tails"
         for i in np.argsort(overall, kind="stable")
         if _is_poor(overall[i], n, float(2 * ndtr(-kappa)), tests=p)
     }
 
 
 def _is_poor(share: float, n: int, gaussian: float, tests: int) -> bool:
-    """Whether a share is well below the Gaussian one, and by more than the worst of so many `tests` would be."""
+    """Whether a share is well below the Gaussian one, and by more than luck in so many `tests` explains."""
     return bool(share < POOR * gaussian and bdtr(round(share * n), n, gaussian) * tests < 0.01)

@@ -9,12 +9,11 @@ from scipy.optimize import brentq
 from .._checks import finite_array, number
 from .._types import Seed
 from ..penalties import Penalty
-from .arguments import bound_to
+from .arguments import bound_to, precision
 from .ball import ball_under
 from .closed_forms import dual_law, exact_width, simple_bound
 from .covariance import covariance_root, multipliers_for
 from .estimate import (
-    RTOL,
     Estimate,
     count,
     draws_for,
@@ -31,7 +30,7 @@ def gaussian_width(
     cov: Any = None,
     rho: float = 1.0,
     r: float = np.inf,
-    rtol: float = RTOL,
+    rtol: float | None = None,
     random_state: Seed = 0,
 ) -> Estimate:
     """The mean of the largest ``<G, t>`` over ``penalty(t) <= rho``, for G ~ N(0, cov).
@@ -51,13 +50,14 @@ def gaussian_width(
     r : float
         Localizes the width to ``sqrt(t @ cov @ t) <= r``. A ball that is not convex is then replaced by its
         convex hull.
-    rtol : float
-        The standard error of a simulation, relative to its result.
+    rtol : float, optional
+        The standard error of a simulation, relative to its result. The default is 0.5%, or 2% for a
+        penalty whose prox is iterative, such as total variation on an image.
     random_state : int, Generator or None
     """
     dim, rho, r = count(dim, "dim"), number(rho, "rho"), number(r, "r", closed="high")
     penalty, root = bound_to(penalty, dim), None if cov is None else covariance_root(cov, dim)
-    spreads = _spreads(root, dim)
+    spreads, rtol = _spreads(root, dim), precision(rtol, penalty, dim)
     if r == np.inf and spreads is not None and (width := exact_width(penalty, spreads)) is not None:
         return Estimate(width * (np.sqrt(2 * rho) if penalty.degree == 2 else rho))
     ball, rng = ball_under(penalty, dim, root), np.random.default_rng(random_state)
