@@ -6,10 +6,11 @@ from .._jit import kernel
 from .._types import Array, Weights
 from .base import Design
 from .dense import Dense
+from .multi_output import MultiOutput
 
 
 class Gathered(Dense):
-    """The columns `index` of `parent`. What a `previous` working set holds is not read or multiplied again."""
+    """The columns `index` of `parent`. What a `previous` working set holds is not computed again."""
 
     def __init__(self, parent: Design, index: Array, previous: "Gathered | None") -> None:
         self.index = index
@@ -42,6 +43,8 @@ class Gathered(Dense):
 
 def restrict(design: Design, index: Array, previous: Design | None = None) -> Design:
     """The design of the columns `index`. It is cheapest when those also in `previous` come first."""
+    if isinstance(design, MultiOutput):
+        return design.subset(index, previous)
     return design.subset(index) or Gathered(
         design, index, previous if isinstance(previous, Gathered) else None
     )

@@ -38,7 +38,7 @@ class ElasticNet(BaseRegressor):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Ridge(BaseRegressor):
-    """Ridge regression: many small coefficients. scikit-learn's alpha is the number of rows times this one."""
+    """Ridge regression: many small coefficients. scikit-learn's alpha is this one times the row count."""
 
     weights: Any = None
     positive: bool = False

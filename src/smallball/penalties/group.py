@@ -34,6 +34,11 @@ class Group(Blockwise):
     groups: Any
     weights: Any = None
 
+    @property
+    def radii(self) -> Array:
+        """The factor of each group's Euclidean norm."""
+        return self.factors
+
     def value(self, w: Array) -> Any:
         return weighted_sum(self.lengths(w), self.factors)
 

@@ -5,12 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from .._types import Array
+from ..penalties.blockwise import Blockwise
+from ..penalties.coordinatewise import Coordinatewise
 from ..problems import Candidate, Certificate, Problem
+from ..problems.setup import expand
 from .base import Settings, Solver, Trend
 from .driver import Driver
 
 # Alphas solved ahead of one check. A pass over the design costs about as much as fifteen more rows in it.
 FEWEST_AHEAD, FIRST_AHEAD, MOST_AHEAD = 8, 12, 24
+# Descent spends little on idle columns and much on a solution that fails the check. It gets more spare
+# columns, and alphas that fall by at most this factor.
+DESCENT_SPAN = 2.0
 
 
 class WorkingSet(Solver):
@@ -31,6 +37,7 @@ class WorkingSet(Solver):
         seen = problem.data.evaluate(start[None]) if start.any() else problem.data.null
         self.seen_alphas, self.seen = np.empty(0), seen.correlations
         self.urgent = np.empty(0, int)
+        self.descends = not isinstance(problem.penalty, Coordinatewise)
 
     @classmethod
     def refuses(cls, problem: Problem) -> str | None:
@@ -41,6 +48,8 @@ class WorkingSet(Solver):
 
     def propose(self, alphas: Array, budget: int) -> Candidate:
         if self.whole is None:
+            if self.descends:
+                alphas = alphas[: int(np.logical_and.accumulate(alphas * DESCENT_SPAN >= alphas[0]).sum())]
             columns = self._choose(alphas[: self.ahead][-1])
             n, p = self.problem.data.design.shape
             if 2 * len(columns) > p and (p <= n or 4 * len(columns) > 3 * p):  # A copy would save nothing.
@@ -50,8 +59,12 @@ class WorkingSet(Solver):
 
         self.part = self.problem.restrict(columns, self.part)
         driver = Driver(self.part, replace(self.inner, max_iter=budget), self.w[columns])
+        if driver.solver.screens:  # It gains nothing from a copy of the columns.
+            self.whole, self.part = Driver(self.problem, self.inner, self.w), None
+            return self.whole.solver.propose(alphas, budget)
         if not driver.solver.follows_path:
             self.ahead = 1
+        if self.descends or not driver.solver.follows_path:
             driver.solver.w = self.trend.predict(alphas[0], self.w)[columns]
         stretch = driver.advance(alphas[: self.ahead])
         return Candidate(stretch.alphas, stretch.coefs, stretch.iterations, self.part, exact=stretch.exact)
@@ -76,7 +89,8 @@ class WorkingSet(Solver):
         )
         if done:
             self.keep = columns[candidate.coefs[done - 1 :].any(axis=0)]
-            self.trend.record(alphas[done - 1], self.w)
+            for row in range(max(done - 2, 0), done) if self.descends else [done - 1]:
+                self.trend.record(alphas[row], expand(candidate.coefs[row], columns, self.problem.dim))
         else:  # Never shrinking without progress rules out cycles.
             self.keep = columns
             self.trend = Trend()
@@ -96,12 +110,16 @@ class WorkingSet(Solver):
             span = self.seen_alphas[back] - self.seen_alphas[-1]
             z = z + (z - self.seen[back]) * min((self.seen_alphas[-1] - alpha) / span / 2, 1) if span else z
         entry = self.problem.penalty.entry(z[None])[0]
+        penalty = self.problem.penalty
+        together = self.problem.dim / len(penalty.factors) if isinstance(penalty, Blockwise) else 1
         entry[self.keep] = 0
         # This many more make the Gram matrix cost a fraction of a pass over the design.
-        spare = int(np.sqrt(8 * self.problem.dim)) + len(self.keep) // 3
+        spare = int(np.sqrt(8 * self.problem.dim * together) + len(self.keep) / (2 if self.descends else 3))
         chosen = np.zeros(self.problem.dim, bool)
         chosen[self.keep] = chosen[self.urgent] = chosen[_largest(entry, spare, 0)] = True
         chosen[0] |= not chosen.any()
+        if self.descends:  # Complete the groups, even where some of their coefficients are zero.
+            chosen |= penalty.entry(chosen[None] * 1.0)[0] > 0
         old = np.empty(0, int) if self.part is None or self.part.columns is None else self.part.columns
         old = old[chosen[old]]
         chosen[old] = False
