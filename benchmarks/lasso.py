@@ -19,7 +19,7 @@ from sklearn import linear_model
 import smallball as sb
 
 GAP = 1e-4
-# scikit-learn's coordinate descent takes minutes on wide data beyond this size, where it is never the fastest.
+# On wide data beyond this size scikit-learn takes minutes, and is never the fastest.
 WIDEST = 10**6
 
 
@@ -28,10 +28,10 @@ def load(case):
     if case.isdigit():
         n, p, _, rho = shape = problems.SHAPES[int(case)]
         X, y, truth = problems.regression(*shape, seed=7)
-        return f"{n} x {p}", np.asfortranarray(X), y, lambda coef: problems.excess_risk(coef, truth, rho)
+        return f"{n} x {p}", X, y, lambda coef: problems.excess_risk(coef, truth, rho)
     data = np.load(case)
     X = data["X"].astype(float)
-    X = np.asfortranarray(X[:, X.std(axis=0) > 0])
+    X = X[:, X.std(axis=0) > 0]
     return (
         Path(case).stem,
         (X - X.mean(axis=0)) / X.std(axis=0),
@@ -71,12 +71,14 @@ def tuned(cases):
 
 def compare_paths(name, X, y):
     ours, fits = timed(lambda: sb.path(X, y, sb.penalties.L1()))
-    alphas = fits.alphas
+    alphas, X = fits.alphas, X if sparse.issparse(X) else np.asfortranarray(X)  # The peers' best order.
     assert worst_gap(X, y, alphas, fits.coefs) <= 1e-6
 
     def glmnet(thresh):
-        call = f"glmnet(X, y, lambda = alphas, intercept = FALSE, standardize = FALSE, thresh = {thresh}, maxit = 1e7)"
-        return in_r(call, "Matrix::t(fit$beta)", X=X, y=y, alphas=alphas)
+        options = f"intercept = FALSE, standardize = FALSE, thresh = {thresh}, maxit = 1e7"
+        return in_r(
+            f"glmnet(X, y, lambda = alphas, {options})", "Matrix::t(fit$beta)", X=X, y=y, alphas=alphas
+        )
 
     def adelie(tol):
         options = f"lmda_path=alphas, intercept=False, early_exit=False, tol={tol}, progress_bar=False"

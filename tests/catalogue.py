@@ -56,7 +56,7 @@ CONVEX = {
     "tv colour": P.TV((3, 2), channels=2),
     "positive tv": P.Positive(P.TV(SHAPE)),
     "positive group": P.Positive(P.Group(LABELS)),
-    # "cone": P.Cone(np.r_[np.eye(4)[:, LABELS], RNG.random((3, DIM))]),
+    "cone": P.Cone(np.r_[np.eye(4)[:, LABELS], RNG.random((3, DIM))]),
     "wedge": P.Wedge(),
     "atoms": P.Atomic(ATOMS),
     "oracle": P.Atomic(BestAtom(ATOMS)),

@@ -63,7 +63,7 @@ def expression(penalty, w):
             theta = cp.Variable(dim)
             value, limits = variational(w, theta)
             return value, [*limits, cp.diff(theta) <= 0]
-        case _ if type(penalty).__name__ == "Cone":
+        case P.Cone():
             return variational(w, cp.Variable(len(penalty.rays), nonneg=True) @ penalty.rays)
         case P.Atomic():
             atoms = getattr(penalty.atoms, "table", penalty.atoms)

@@ -20,3 +20,11 @@ def kernel(function: F) -> F:
         return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the install nor the home folder is writable.
         return numba.njit(**_OPTIONS)(function)
+
+
+def subroutine(function: F) -> F:
+    """A part of a kernel, which Python never calls and which allocates nothing.
+
+    It is spared reference counts, which are slow where many arrays are passed in an inner loop.
+    """
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)

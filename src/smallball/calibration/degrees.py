@@ -9,6 +9,7 @@ from .._types import Array
 from ..problems import DataTerm, LeastSquares, Problem
 from ..problems.setup import expand
 from ..solvers import Driver, Stretch
+from .structured_degrees import structured_degrees
 
 # The largest support on which the trace is computed rather than estimated.
 LARGEST_TRACE = 1500
@@ -36,8 +37,9 @@ class Degrees:
         w, alpha, part = stretch.coefs[i], stretch.alphas[i], stretch.problem
         if not w.any():
             return 0.0
-        curved = part.penalty.curvature(w)
-        if curved is not None and len(curved[0]) <= LARGEST_TRACE:
+        if (df := structured_degrees(part, w, alpha)) is not None:
+            return df
+        if np.count_nonzero(w) <= LARGEST_TRACE and (curved := part.penalty.curvature(w)) is not None:
             return _trace(part.data.quadratic(w), curved[0], alpha * curved[1])
         w = expand(w, part.columns, self.problem.dim)
         model, driver = self.problem.data.quadratic(w), self.driver

@@ -42,7 +42,7 @@ def auto(walk: Walk, level: float) -> Point:
         risen = point.criterion - best.criterion > RISE * np.sqrt(2 / max(best.spare, 1))
         if risen or (crossed > 2 and point.evidence <= LEAST_EVIDENCE):
             break
-    return _best(points)
+    return _best(walk, points)
 
 
 def local(walk: Walk, level: float) -> Point:
@@ -56,7 +56,7 @@ def local(walk: Walk, level: float) -> Point:
             share = np.log(before.evidence) / np.log(before.evidence / point.evidence)
             return walk.at(before.alpha ** (1 - share) * point.alpha**share)
         points.append(point)
-    return _best(points)
+    return _best(walk, points)
 
 
 def noise(walk: Walk, level: float) -> Point:
@@ -83,7 +83,13 @@ RULES: dict[str, Callable[[Walk, float], Point]] = {
 
 def _descend(walk: Walk) -> Iterator[Point]:
     """The points of a geometric grid, from the top for as long as the residuals can judge the fit."""
-    steps = FINE if walk.driver.solver.follows_path else COARSE
+    # Under a curved penalty df costs more than the fit, and it is smooth enough for a coarse grid.
+    curved = (
+        walk.problem.penalty.degree != 2
+        and walk.problem.penalty.count(np.zeros((1, walk.problem.dim))) is None
+    )
+    lifted = walk.problem.penalty.lift(walk.problem.dim) is not None
+    steps = FINE if walk.driver.solver.follows_path and (lifted or not curved) else COARSE
     grid = walk.problem.top * np.exp(-np.arange(DEPTH * steps) / steps)
     done = 0
     while done < len(grid):
@@ -101,7 +107,7 @@ def _has_crossed(walk: Walk, point: Point) -> bool:
     return point.evidence <= 1 and point.alpha < walk.problem.top / 2
 
 
-def _best(points: list[Point]) -> Point:
+def _best(walk: Walk, points: list[Point]) -> Point:
     """The centre of the criterion's valley, which is steadier than its lowest point."""
     if len(points) == 1:
         return points[0]
@@ -109,7 +115,8 @@ def _best(points: list[Point]) -> Point:
     position = np.log(alphas)
     window = np.exp(-(((position - position[:, None]) / SMOOTHING) ** 2) / 2)
     criteria = window @ criteria / window.sum(axis=1)
-    weights = np.exp((criteria.min() - criteria) * spares[criteria.argmin()] / TEMPERATURE)
+    temperature = TEMPERATURE * walk.problem.data.loss.caution
+    weights = np.exp((criteria.min() - criteria) * spares[criteria.argmin()] / temperature)
     return points[int(np.abs(position - weights @ position / weights.sum()).argmin())]
 
 

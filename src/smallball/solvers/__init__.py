@@ -9,8 +9,8 @@ from .driver import Driver, Stretch
 __all__ = ["SOLVERS", "Driver", "Settings", "Solver", "Stretch"]
 
 # The driver takes the first that does not refuse.
-ORDER = """rescaled local_descent direct per_output spectral conjugate_gradient lifted fully_corrective simplex piecewise_linear
-working_set newton_path prox_newton active_set sparse_descent block_descent cluster_descent ray_newton image_tv splitting
+ORDER = """rescaled local_descent direct per_output spectral euclidean conjugate_gradient lifted fully_corrective simplex piecewise_linear
+working_set quasi_newton newton_path prox_newton active_set sparse_descent block_descent cluster_descent ray_newton image_tv splitting
 proximal_gradient"""
 SOLVERS: tuple[type[Solver], ...] = tuple(
     getattr(import_module(f".{name}", __name__), name.title().replace("_", "").replace("Tv", "TV"))

@@ -8,7 +8,7 @@ zero, which lets them vectorize.
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import kernel, subroutine
 from .._types import Array
 
 # A column with less than this share of its square outside the span of the active ones counts as inside.
@@ -17,7 +17,7 @@ COLLINEAR = 1e-12
 BATCH = 24
 
 
-@kernel
+@subroutine
 def _dot(a: Array, b: Array, length: int) -> float:
     total = 0.0
     for i in range(length):
@@ -25,13 +25,13 @@ def _dot(a: Array, b: Array, length: int) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _subtract(out: Array, factor: float, row: Array) -> None:
     for i in range(len(out)):
         out[i] -= factor * row[i]
 
 
-@kernel
+@subroutine
 def _forward(R: Array, k: int, B: Array, count: int) -> None:
     """Solve ``R.T x = b`` in place for the first `count` rows of B, four rows of R at a time."""
     whole = k - k % 4
@@ -55,14 +55,14 @@ def _forward(R: Array, k: int, B: Array, count: int) -> None:
             B[b, j] /= R[j, j]
 
 
-@kernel
+@subroutine
 def _backward(R: Array, k: int, z: Array, x: Array) -> None:
     """Solve ``R x = z``."""
     for j in range(k - 1, -1, -1):
         x[j] = (z[j] - _dot(R[j, j + 1 : k], x[j + 1 : k], k - j - 1)) / R[j, j]
 
 
-@kernel
+@subroutine
 def _drop(R: Array, k: int, z: Array, active: Array, position: int) -> None:
     """Take one column out of the factor, and rotate it back into a triangle."""
     for j in range(position + 1):
@@ -79,7 +79,7 @@ def _drop(R: Array, k: int, z: Array, active: Array, position: int) -> None:
         z[j], z[j + 1] = cos * z[j] + sin * z[j + 1], cos * z[j + 1] - sin * z[j]
 
 
-@kernel
+@subroutine
 def _add(
     G: Array, ridge: Array, rhs: Array, R: Array, k: int, z: Array, active: Array, new: Array, B: Array
 ) -> int:
@@ -90,11 +90,10 @@ def _add(
             for i in range(known):
                 B[b, i] = G[batch[b], active[i]]
         _forward(R, known, B, len(batch))
-        added = np.empty(BATCH, np.int64)
         for b in range(len(batch)):
             j, row = batch[b], B[b]
             for i in range(known, k):
-                row[i] = (G[j, active[i]] - _dot(row, B[added[i - known]], i)) / R[i, i]
+                row[i] = (G[j, active[i]] - _dot(row, B[i - known], i)) / R[i, i]
             square = G[j, j] + ridge[j]
             rest = square - _dot(row, row, k)
             if rest > COLLINEAR * square and k < len(R):
@@ -102,12 +101,14 @@ def _add(
                     R[i, k] = row[i]
                 R[k, k] = np.sqrt(rest)
                 z[k] = (rhs[j] - _dot(row, z, k)) / R[k, k]
-                active[k], added[k - known] = j, b
+                for i in range(k):  # The rows of the newcomers move up over those of the columns skipped.
+                    B[k - known, i] = row[i]
+                active[k] = j
                 k += 1
     return k
 
 
-@kernel
+@subroutine
 def _move(
     R: Array, k: int, z: Array, active: Array, signs: Array, w: Array, d: Array, most: float
 ) -> tuple[int, float]:
@@ -129,7 +130,7 @@ def _move(
     return k, step
 
 
-@kernel
+@subroutine
 def _correlate(G: Array, c: Array, w: Array, active: Array, k: int, g: Array) -> None:
     """g = c - G w."""
     for j in range(len(g)):
@@ -144,7 +145,7 @@ def _correlate(G: Array, c: Array, w: Array, active: Array, k: int, g: Array) ->
         _subtract(g, w[active[i]], G[active[i]])
 
 
-@kernel
+@subroutine
 def _insert(best: Array, scores: Array, count: int, most: int, j: int, score: float) -> int:
     """Keep the `most` highest scores, in falling order. Returns how many there are."""
     if count == most and score <= scores[most - 1]:
@@ -174,8 +175,8 @@ def follow(
 ) -> tuple[int, int]:
     """Minimize ``w G w / 2 - c w + sum(factors * (l1 |w| + l2 w^2 / 2))`` for each l1 and l2, from `w`.
 
-    `C` holds one c for all, or one for each. `size` is the root mean square of y. Fills `coefs`, and returns the number of its rows that are solved
-    and the rounds taken: at most `budget` for one row, and `burst` in all.
+    `C` holds one c for all, or one for each. `size` is the root mean square of y. Fills `coefs`, and returns
+    the number of its rows that are solved and the rounds taken: at most `budget` a row, and `burst` in all.
     """
     m, k, rounds = C.shape[1], np.int64(0), 0
     active, new, stuck = np.empty(m, np.int64), np.empty(m, np.int64), np.full(m, -1, np.int64)
@@ -191,7 +192,8 @@ def follow(
     for t in range(len(l1)):
         c, count = C[min(t, len(C) - 1)], np.int64(0)
         for j in range(m):
-            signs[j] = np.sign(w[j])
+            if t == 0 or l2[t] != l2[t - 1]:  # Otherwise an active column keeps its sign, even at zero.
+                signs[j] = np.sign(w[j])
             if norms[j] > 0:
                 ridge[j], rhs[j] = l2[t] * factors[j], c[j] - l1[t] * factors[j] * signs[j]
         if t == 0 or l2[t] != l2[t - 1]:

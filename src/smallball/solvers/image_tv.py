@@ -14,7 +14,7 @@ from .proximal_gradient import ProximalGradient
 from .splitting import raised
 
 # Up to this many coefficients, splitting with an exact linear solve is quicker.
-SMALL = 1100
+SMALL = 256
 
 
 class ImageTV(ProximalGradient):
@@ -49,7 +49,9 @@ class ImageTV(ProximalGradient):
         split, dual, w = self.problem.penalty.split(self.problem.dim), alpha * self.grid.flat_dual(), self.w
         assert split is not None
         if self.positive:
-            push = (self.grid.flat_target() - self.w) / self.step - split.matrix[: len(dual)].T @ dual
+            push = (self.grid.flat_target() - self.w) * (alpha / self.grid.step) - split.matrix[
+                : len(dual)
+            ].T @ dual
             dual, w = np.concatenate([dual, push]), raised(self.problem, w, self.tv.null_space(len(w)))
         return Candidate(alphas[:1], w[None], iterations, penalty_dual=SplitDual(split, dual))
 
@@ -64,15 +66,12 @@ class ImageTV(ProximalGradient):
 
     def _prox(self, v: Array, step: float) -> Array:
         self._aim(v, step)
-        return self.grid.run(INNER[0] + int(self.spent * INNER[1]))
+        return self.grid.run(8 + self.spent // 20)
 
     def _aim(self, v: Array, step: float) -> None:
         # Rounding in the dual shows in the gap directly, and through the ripple that it leaves on the image.
         rounding = 2e-7 * (self.problem.null_objective + 10 * self.alpha * step * len(v))
         self.grid.aim(v, step, precise=rounding > self.settings.target / 2)
-
-
-INNER = [8, 0.05]
 
 
 def _tv(problem: Problem) -> object:

@@ -5,7 +5,7 @@ from copy import copy
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import kernel, subroutine
 from .._types import Array
 
 
@@ -90,7 +90,7 @@ def _prepare(v: Array, step: float, positive: bool, ahead: Array, pull: Array, f
                 floor[c, r, i] = -v[c, r, i] * rate if positive else -np.inf
 
 
-@kernel
+@subroutine
 def _move_row(floor: Array, behind: Array, dual: Array, moves: Array, r: int) -> None:
     """Row r of ``max(-D' dual, floor)``."""
     last, width = dual.shape[0] - 1, moves.shape[2]
@@ -111,6 +111,45 @@ def _move_row(floor: Array, behind: Array, dual: Array, moves: Array, r: int) ->
                 out[i] = out[i] if out[i] > low[i] else low[i]
 
 
+@subroutine
+def _step_row(
+    pull: Array,
+    isotropic: bool,
+    ahead: Array,
+    dual: Array,
+    leading: Array,
+    moves: Array,
+    squares: Array,
+    push: float,
+    rate: float,
+    one: float,
+    r: int,
+) -> None:
+    """For row r: a gradient step from `leading`, its projection on the unit ball, and the next `leading`."""
+    axes, channels, _, width = dual.shape
+    for a in range(axes):
+        if a == 0 or not isotropic:
+            for i in range(width):
+                squares[i] = 0
+        for c in range(channels):
+            q, given, here = leading[a, c, r], pull[a, c, r], moves[c, r]
+            after = here[1:] if a == axes - 1 else moves[c, ahead[a, r]]
+            for i in range(len(after)):
+                stepped = q[i] + rate * (given[i] + (after[i] - here[i]))
+                q[i] = stepped
+                squares[i] += stepped * stepped
+        if isotropic and a < axes - 1:
+            continue
+        for i in range(width):
+            squares[i] = one / np.sqrt(squares[i] if squares[i] > one else one)
+        for b in range(0 if isotropic else a, a + 1):
+            for c in range(channels):
+                q, p = leading[b, c, r], dual[b, c, r]
+                for i in range(width):
+                    new = q[i] * squares[i]
+                    q[i], p[i] = new + push * (new - p[i]), new
+
+
 @kernel
 def _iterate(
     pull: Array,
@@ -125,37 +164,17 @@ def _iterate(
     constants: Array,
 ) -> None:
     """One step for each of `pushes`. The `constants` come in the dual's own type, which literals would widen."""
-    axes, channels, rows, width = dual.shape
-    last, rate, one = axes - 1, constants[0], constants[1]
-    squares = np.empty(width, dual.dtype)
+    rows, squares = dual.shape[2], np.empty(dual.shape[3], dual.dtype)
     for push in pushes:
         ready = 0
         for r in range(rows):
             # The image is formed just ahead of the dual's update, so each sweep reads memory once.
-            for a in range(last):
+            for a in range(len(ahead)):
                 while ready <= ahead[a, r]:
                     _move_row(floor, behind, leading, moves, ready)
                     ready += 1
-            for a in range(axes):
-                if a == 0 or not isotropic:
-                    for i in range(width):
-                        squares[i] = 0
-                for c in range(channels):
-                    q, given, here = leading[a, c, r], pull[a, c, r], moves[c, r]
-                    after = here[1:] if a == last else moves[c, ahead[a, r]]
-                    for i in range(len(after)):
-                        stepped = q[i] + rate * (given[i] + (after[i] - here[i]))
-                        q[i] = stepped
-                        squares[i] += stepped * stepped
-                if isotropic and a < last:
-                    continue
-                for i in range(width):
-                    squares[i] = one / np.sqrt(squares[i] if squares[i] > one else one)
-                for b in range(0 if isotropic else a, a + 1):
-                    for c in range(channels):
-                        q, p = leading[b, c, r], dual[b, c, r]
-                        for i in range(width):
-                            new = q[i] * squares[i]
-                            q[i], p[i] = new + push * (new - p[i]), new
+            _step_row(
+                pull, isotropic, ahead, dual, leading, moves, squares, push, constants[0], constants[1], r
+            )
     for r in range(rows):
         _move_row(floor, behind, dual, moves, r)

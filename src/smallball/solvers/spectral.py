@@ -1,5 +1,7 @@
 """Ridge in closed form."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._types import EPS, Array
@@ -10,6 +12,8 @@ from .base import Settings, Solver
 
 # The longest side of a matrix to decompose, for a design that is dense and for one that is not.
 LARGEST_DENSE, LARGEST_OTHER = 6000, 1500
+# Eigenvalues of a Gram matrix below this share of the largest have too few digits.
+SAFE = 1e-9
 
 
 def ridge_scales(problem: Problem) -> Array | None:
@@ -34,7 +38,9 @@ class Spectral(Solver):
         assert scales is not None
         self.scales, self.roots = scales, np.full(len(problem.data.y), np.sqrt(problem.data.weights))
         self.vectors: Array | None = None
-        self.careful = False
+        self.eigen: tuple[Array, Array] | None = None
+        self.careful, self.calls = False, 0
+        self.wide = problem.dim > len(problem.data.y) and problem.data.design.has_columns
 
     @classmethod
     def refuses(cls, problem: Problem) -> str | None:
@@ -50,35 +56,77 @@ class Spectral(Solver):
         )
 
     def propose(self, alphas: Array, budget: int) -> Candidate:
-        if self.vectors is None:
-            self._decompose()
+        self.calls += 1
+        if (
+            self.calls == 1
+            and self.eigen is None
+            and len(alphas) == 1
+            and (candidate := self._factor(alphas)) is not None
+        ):
+            return candidate
+        values = self.spectrum()[0]
         # Squaring the design halves the digits of its small singular values. They matter if alpha is tiny.
-        if not self.careful and self.values.min() + alphas.min() < 1e-9 * self.values.max():
+        if not self.careful and values.min() + alphas.min() < SAFE * values.max():
             self._decompose_carefully()
         inverses = 1 / (self.values + alphas[:, None])
-        coefs = (self.targets * inverses) @ self.vectors
-        if self.wide:
-            coefs = self.problem.data.design.rmatvec(coefs * self.roots) * self.scales
-        return Candidate(alphas, coefs * self.scales, df=inverses @ self.values, exact=True)
+        coefs = self._coefficients((self.targets * inverses) @ self.vectors)
+        return Candidate(alphas, coefs, df=inverses @ self.values, exact=True)
 
     def review(self, candidate: Candidate, certificate: Certificate, passed: int) -> int:
         if passed or self.careful:
             return passed or len(candidate.alphas)
-        self._decompose_carefully()
+        if self.vectors is not None:
+            self._decompose_carefully()
         return 0
 
-    def _decompose(self) -> None:
+    def fork(self, problem: Problem, settings: Settings) -> "Spectral":
+        self.spectrum()
+        twin = Spectral(problem, settings, self.w)
+        twin.eigen = self.eigen
+        return twin
+
+    def spectrum(self) -> tuple[Array, Array]:
+        """The Gram matrix's eigenvalues, and the squared null correlations along their directions."""
+        if self.vectors is None:
+            self._decompose()
+        return self.values, self.targets**2 * (self.values if self.wide else 1)
+
+    @cached_property
+    def _matrix(self) -> Array:
+        """The matrix of the normal equations, on the shorter side of the design."""
         data = self.problem.data
-        n, p = data.design.shape
-        self.wide = p > n and data.design.has_columns
         if self.wide:
-            matrix = data.design.outer(self.scales) * np.outer(self.roots, self.roots)
-            target = data.y * self.roots
-        else:
-            matrix = data.design.gram(data.weights) * np.outer(self.scales, self.scales)
-            target = data.null.correlations[0] * self.scales
-        values, vectors = np.linalg.eigh(matrix)
-        self.values, self.vectors, self.targets = np.maximum(values, 0), vectors.T, target @ vectors
+            return data.design.outer(self.scales) * self.roots * self.roots[:, None]
+        gram = data.design.gram(data.weights)
+        return gram if (self.scales == 1).all() else gram * self.scales * self.scales[:, None]
+
+    @property
+    def _target(self) -> Array:
+        data = self.problem.data
+        return data.y * self.roots if self.wide else data.null.correlations[0] * self.scales
+
+    def _coefficients(self, solutions: Array) -> Array:
+        if self.wide:
+            solutions = self.problem.data.design.rmatvec(solutions * self.roots) * self.scales
+        return solutions * self.scales
+
+    def _factor(self, alphas: Array) -> Candidate | None:
+        """For a single alpha, a Cholesky factor costs a tenth of the eigenvalues."""
+        from scipy.linalg import lapack
+
+        matrix, alpha = self._matrix, alphas[0]
+        if alpha <= SAFE * matrix.trace():
+            return None
+        shifted = matrix.copy()
+        shifted[np.diag_indices_from(shifted)] += alpha
+        factor = lapack.dpotrf(shifted.T, overwrite_a=True)[0]
+        coefs = self._coefficients(lapack.dpotrs(factor, self._target)[0][None])
+        inverse = lapack.dtrtri(factor, overwrite_c=True)[0].ravel(order="K")
+        return Candidate(alphas, coefs, df=np.array([len(matrix) - alpha * (inverse @ inverse)]), exact=True)
+
+    def _decompose(self) -> None:
+        self.eigen = values, vectors = self.eigen or np.linalg.eigh(self._matrix)
+        self.values, self.vectors, self.targets = np.maximum(values, 0), vectors.T, self._target @ vectors
         self.careful = not values[-1] > 0
         self.values += self.careful * np.finfo(float).tiny
 
@@ -113,7 +161,7 @@ class Spectral(Solver):
         live = np.flatnonzero((gram.diagonal() > 0) & (self.scales > 0))
         lengths = np.sqrt(gram.diagonal()[live])
         values, vectors = np.linalg.eigh(gram[np.ix_(live, live)] / np.outer(lengths, lengths))
-        if not len(live) or values[0] <= 1e-9 * values[-1]:
+        if not len(live) or values[0] <= SAFE * values[-1]:
             return False
         left, roots, right = np.linalg.svd((vectors * np.sqrt(values)).T * (lengths * self.scales[live]))
         self.values, self.vectors = roots**2, expand(right, live, len(gram))
