@@ -69,7 +69,6 @@ def compare(case):
         runs = {
             "pandas, LassoCV(cv=10)": process(sys.executable, "-c", PEER, file),
             "smallball fit": median(*fit),
-            "smallball fit --penalty lasso": median(*fit, "--penalty", "lasso"),
         }
     for name, (seconds, memory, output) in runs.items():
         coef = json.loads(output)["coef"]

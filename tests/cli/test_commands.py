@@ -103,6 +103,15 @@ def test_classification(run, houses, labels):
     np.testing.assert_allclose(out.filter(like="probability").sum(axis=1), 1)
 
 
+def test_odd_names_and_rows_of_gaps(run, houses):
+    houses[["area", "rooms", "price"]].set_axis(["*", "^r$", "y"], axis=1).to_csv("odd.csv", index=False)
+    run("fit odd.csv --target y --out model")
+    Path("new.csv").write_text("*,^r$\n100.0,4\nNA,NA\n\n50,2\n")
+    assert len(run("predict model new.csv").split()) == 4
+    run("predict model new.csv --out out.csv")
+    assert Path("out.csv").read_text().startswith("*,^r$,prediction\n100.0,4,")
+
+
 def test_predict_with_a_model_from_python(run, houses):
     model = sb.Ridge().fit(houses[["rooms", "area"]], houses.price)
     sb.save(model, "model")

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..storage import load
-from ..tables import Encoding, Table, TableModel, check_writable, read_table, write_table
+from ..tables import Encoding, Table, TableModel, read_table, write_table
 from ..tables.columns import Numbers
 from ..tables.table import counted
 from ..tables.writing import write_text
@@ -20,9 +20,7 @@ from .output import remark
 def run(options: Namespace) -> None:
     check_outputs({"--out": options.out}, options.model, options.data)
     model = load(options.model)
-    table = read_table(options.data, reading(options), verbatim=options.out is not None)
-    if options.out:
-        check_writable(options.out, table)
+    table = read_table(options.data, reading(options))
     if isinstance(model, TableModel):
         results = _results(model.estimator, model.encoding.apply(table))
     else:
@@ -31,6 +29,9 @@ def run(options: Namespace) -> None:
     if options.out is None:
         write_text(sys.stdout.buffer, Table.of("", results))
         return
+    if table.separator:  # The output repeats the cells as they were typed.
+        table.frame = table.frame.clear()
+        table = read_table(options.data, reading(options), verbatim=True)
     while set(results.columns) & set(table.frame.columns):
         results = results.rename(lambda name: f"new {name}")
     frame = table.frame.hstack(results)

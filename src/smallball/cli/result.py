@@ -1,5 +1,6 @@
 """From a prepared table to a fitted model, its files and its printed result."""
 
+import re
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -30,13 +31,14 @@ def conclude(table: Table, data: Training, options: Namespace) -> None:
         f"{source}: {table.frame.height:,} rows, {table.frame.width:,} columns. Target: {data.target.name}."
     )
     table.frame = table.frame.clear()  # The matrix has replaced it.
-    estimator = _estimator(options, data)
+    estimator, features = _estimator(options, data), data.encoding.features
     progress.stage(f"fitting {len(data.y):,} rows")
     try:
         estimator.fit(data.X, data.y)
     except ValueError as error:
-        raise ValueError(f"{source}: cannot fit {data.target.name!r}: {error}") from error
-    estimator.column_labels_ = data.encoding.features
+        cause = re.sub(r"Column (\d+) of X", lambda match: repr(features[int(match[1])]), str(error))
+        raise ValueError(f"{source}: cannot fit {data.target.name!r}: {cause}") from error
+    estimator.column_labels_ = features
     if isinstance(estimator, AutoRegressor):  # Its summary points at rows.
         estimator.row_numbers_ = data.rows
     y = data.y

@@ -125,6 +125,9 @@ def _parse_file(
     for schema in schemas:
         with suppress(pl.exceptions.PolarsError):
             frame = _parse(path, separator, skip, schema)
+            # A row of NA in every cell is data, and only its text tells it from a blank row.
+            if any(schema.values()) and frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():
+                continue
             # Polars pads a short row in silence, and the user should hear of it.
             if frame[:, -1].has_nulls():
                 line = pl.col("line")

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from .numerals import is_numeral
-from .table import Reading, Table, counted, tidy
+from .table import Reading, Table, counted, plain_name, tidy
 from .text import MISSING_NUMBERS
 
 # The rows that are searched for the layout, from the top and from the bottom.
@@ -50,7 +50,7 @@ def _is_data(cells: list[str]) -> bool:
 
 def name_columns(source: str, headings: list[str]) -> dict[str, str]:
     """Each column's tidy name, with its heading as typed."""
-    names = [tidy(heading) or f"column {j + 1}" for j, heading in enumerate(headings)]
+    names = [plain_name(tidy(heading)) or f"column {j + 1}" for j, heading in enumerate(headings)]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise ValueError(f"{source} has {count} columns named {name!r}: give each a name of its own.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from .table import Table
@@ -50,7 +51,7 @@ def read_numerals(table: Table, name: str, decimal: str | None = None, unit: str
     """Read a column. `decimal` and `unit` are what it had when a model was fitted."""
     cells = table.frame[name]
     if cells.dtype.is_numeric():
-        return Numerals(cells.cast(pl.Float64), pl.zeros(len(cells), pl.Boolean, eager=True))
+        return Numerals(cells.cast(pl.Float64), pl.Series(np.zeros(len(cells), bool)))
     text = present(cells)
     plain = text.cast(pl.Float64, strict=False)
     if plain.null_count() == text.null_count():

@@ -40,7 +40,9 @@ def recognize(table: Table, name: str, forced: str | None = None, target: bool =
     if forced == "category":
         return _categories(table, name)
     if cells.dtype.is_numeric():
-        filled = cells.cast(pl.Float64).drop_nulls().drop_nans()
+        filled = cells.cast(pl.Float64)
+        if filled.has_nulls() or np.isnan(float(filled.sum())):
+            filled = filled.drop_nulls().drop_nans()
     else:
         filled = present(cells).drop_nulls()
     if filled.is_empty():

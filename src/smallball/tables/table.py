@@ -47,9 +47,12 @@ class Table:
     @classmethod
     def of(cls, source: str, frame: pl.DataFrame) -> "Table":
         """A table from a typed frame, which has no layout to discover."""
+        headings = {plain_name(name): name for name in frame.columns}
+        frame = frame.clone()
+        frame.columns = list(headings)
         frame = frame.with_columns(pl.col(pl.Categorical, pl.Enum).cast(pl.String))
         textual = {name for name, kind in frame.schema.items() if kind == pl.String}
-        return cls(source, frame, np.arange(1, frame.height + 1), textual=textual)
+        return cls(source, frame, np.arange(1, frame.height + 1), headings=headings, textual=textual)
 
     def keep(self, mask: Array) -> "Table":
         """The table of the rows where `mask` is true."""
@@ -57,6 +60,7 @@ class Table:
 
     def find(self, name: str, advice: str = "") -> str:
         """The column that `name` means. Case, spaces and underscores count only where they must."""
+        name = plain_name(name)
         matches = self._names.get(_key(name), [])
         if name in matches or len(matches) == 1:
             return name if name in matches else matches[0]
@@ -92,6 +96,11 @@ def tidy(text: str) -> str:
     """Text on one line, without stray spaces, control characters or terminal colours."""
     visible = re.sub(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff]", "", text)
     return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def plain_name(name: str) -> str:
+    """A name that Polars cannot take for a pattern of names."""
+    return f"({name})" if re.fullmatch(r"\*|\^.*\$", name, re.DOTALL) else name
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:

@@ -36,5 +36,5 @@ def words(cells: pl.Series) -> pl.Series:
 
 def category_key(text: str) -> str:
     """What the spellings of one category share. Short codes, such as genotypes, keep their case."""
-    key = re.sub(r"^(-?\d+)\.0+$", r"\1", tidy(unicodedata.normalize("NFKC", text))).rstrip(".")
+    key = re.sub(r"^(-?\d+\.\d*?)0+$", r"\1", tidy(unicodedata.normalize("NFKC", text))).rstrip(".")
     return key.casefold() if len(key) > 2 or key.lower() == "no" else key

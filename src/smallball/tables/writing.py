@@ -58,19 +58,17 @@ def write_table(file: str, table: Table, as_typed: Collection[str] = ()) -> None
 
 def write_text(stream: BinaryIO, table: Table, separator: str = ",", as_typed: Collection[str] = ()) -> None:
     """Write CSV, with an apostrophe before text that a spreadsheet would take for a formula."""
-
-    def protected(cells: pl.Series) -> pl.Series:
-        return cells.str.replace(FORMULA, "'$0")
-
-    names = table.frame.columns
+    names, kept = table.frame.columns, set(as_typed)
     typed = pl.Series([table.headings.get(name, name) for name in names])
     header = io.StringIO()
     csv.writer(header, delimiter=separator, lineterminator="\n").writerow(
-        typed.zip_with(pl.Series([name in as_typed for name in names]), protected(typed))
+        typed.zip_with(pl.Series([name in kept for name in names]), typed.str.replace(FORMULA, "'$0"))
     )
     stream.write(header.getvalue().encode())
-    texts = table.frame.select(pl.col(pl.String))
-    frame = table.frame.with_columns(protected(cells) for cells in texts if cells.name not in as_typed)
+    texts = [name for name, kind in table.frame.schema.items() if kind == pl.String and name not in kept]
+    # Few columns hold anything to protect, and looking costs far less than replacing.
+    risky = [name for name in texts if table.frame[name].str.contains(FORMULA).any()]
+    frame = table.frame.with_columns(pl.col(name).str.replace(FORMULA, "'$0") for name in risky)
     frame = frame.with_columns(pl.col(pl.Duration).dt.to_string())
     frame.write_csv(stream, include_header=False, separator=separator, float_scientific=False)
 
