@@ -1,6 +1,6 @@
 """Paths under other losses, and tuned classifiers, beside their peers.
 
-python benchmarks/losses.py logistic|poisson|huber|quantile [SHAPE ...]
+python benchmarks/losses.py logistic|poisson|huber|quantile [SHAPE ...] [--no-skglm]
 python benchmarks/losses.py classifier [FOLDER]
 
 A SHAPE is a position in problems.SHAPES. FOLDER holds .npz files with X and a 0/1 y; without it the data
@@ -21,6 +21,8 @@ import smallball as sb
 # Every peer gets its loosest setting whose worst relative gap on the path is at most this.
 GAP = 1e-4
 THRESHOLD = 1.345
+# skglm compiles for a long time in every process.
+SKGLM = "--no-skglm" not in sys.argv
 LOSSES = {
     "logistic": "logistic",
     "poisson": "poisson",
@@ -89,7 +91,9 @@ def ours(loss, X, y, count=100):
 def smooth(loss, shapes):
     header(f"{loss}, n x p", "smallball (s)", "its gap", "glmnet", "adelie", "skglm", "speed-up")
     X, y = simulate(loss, 50, 700, 3, 0.5)
-    skglm_path(loss, X, y, ours(loss, X, y, 5).alphas, 1e-3)
+    alphas = ours(loss, X, y, 5).alphas
+    if SKGLM:
+        skglm_path(loss, X, y, alphas, 1e-3)
     for shape in shapes:
         row(f"{shape[0]} x {shape[1]}", *compare(loss, *simulate(loss, *shape)))
 
@@ -117,7 +121,7 @@ def compare(loss, X, y):
         np.inf if loss == "huber" else loosest(peer, 10.0 ** -np.arange(8, 16), accurate)
         for peer in (glmnet, adelie)
     ]
-    peers = [*compiled, loosest(skglm, [1e-4, 3e-5, 1e-5, 3e-6, 1e-6], accurate)]
+    peers = [*compiled, loosest(skglm, [1e-4, 3e-5, 1e-5, 3e-6, 1e-6] if SKGLM else [], accurate)]
     gap = worst_gap(loss, X, y, alphas, np.c_[path.intercepts, path.coefs])
     return seconds, gap, *(peer if peer < np.inf else "-" for peer in peers), min(peers) / seconds
 
@@ -175,6 +179,7 @@ def classification_sets(folder):
 
 def classifier(folder):
     header("data", "smallball (s)", "cv.glmnet", "speed-up", "test log-loss", "cv.glmnet", "ratio")
+    sb.Classifier().fit(*simulate("logistic", 50, 700, 3, 0.5))
     ratios = []
     for name, X, y, n in classification_sets(folder):
         orders = np.array(
@@ -199,7 +204,7 @@ def classifier(folder):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="skglm")
-    case, *rest = sys.argv[1:]
+    case, *rest = (word for word in sys.argv[1:] if word != "--no-skglm")
     if case == "classifier":
         classifier(rest[0] if rest else None)
     elif case == "quantile":

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -116,7 +118,7 @@ def test_each_step_of_elimination_is_the_best_least_squares_fit():
     rng, X, w = data(40, 7)
     y = X @ w + rng.standard_normal(40)
     fits = _eliminate(np.linalg.inv(X.T @ X), np.linalg.lstsq(X, y)[0])
-    for before, after in zip(fits[:-2], fits[1:-1], strict=True):
+    for before, after in pairwise(fits[:-1]):
         used = np.flatnonzero(before)
         best = min(np.linalg.lstsq(X[:, used[used != j]], y)[1][0] for j in used)
         assert np.sum((y - X @ after) ** 2) == pytest.approx(best)

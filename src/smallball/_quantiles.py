@@ -14,7 +14,7 @@ def quantile(values: Array, weights: Weights, level: float) -> float:
 
 
 def robust_scale(deviations: Array, weights: Weights) -> float:
-    """The standard deviation of a Gaussian with the same median size. Exact zeros, from ties, do not count."""
+    """The standard deviation of a Gaussian with the same median size. Exact zeros do not count."""
     live = deviations != 0
     if not live.any():
         return 0.0

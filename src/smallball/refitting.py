@@ -25,7 +25,7 @@ LARGEST_FACE = 10**7
 
 
 def refit(setup: Setup, solution: Solution, tol: Any, max_iter: int, choose: bool) -> Solution:
-    """The unpenalized fit on the structure of `solution`, or if `choose` on the best structure of its path."""
+    """The unpenalized fit on the structure of `solution`, or if `choose` on the best one of its path."""
     problem, path = setup.problem, solution.path
     if not (solution.alpha and problem.null_objective):
         return solution
@@ -47,7 +47,7 @@ def refit(setup: Setup, solution: Solution, tol: Any, max_iter: int, choose: boo
         (expand(point.coef, point.columns, face.shape[0]) @ face)[None], None
     )
 
-    # A noisy y also moves the structure. That costs as many degrees of freedom as join it per factor e in alpha.
+    # A noisy y also moves the structure. That costs the df that it gains in a factor e of alpha.
     around = start_walk(problem, tol, max_iter)
     above, below = (
         _face(problem, around.driver.solve(solution.alpha * np.exp(s))).shape[0] for s in (STEP, -STEP)

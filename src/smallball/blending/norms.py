@@ -44,7 +44,7 @@ class Blend:
 
 
 class Blender:
-    """Fits any response on the rows and columns of `setup`. All fits share its Gram matrix and spectrum."""
+    """Fits any response on the design of `setup`. The fits share one Gram matrix and spectrum."""
 
     def __init__(self, setup: Setup, tol: float, max_iter: int) -> None:
         self.setup, self.tol, self.max_iter = setup, tol, max_iter

@@ -114,7 +114,7 @@ def _fit(blender: Blender, y: Array, fit_intercept: bool) -> Outcome:
         level = weights @ (y - data.design.matvec(w)) if len(gross) else setup.y_means[0]
         intercept, residuals = float(level - setup.means @ coef), residuals - weights @ residuals
     risk = float(weights @ residuals**2)
-    left = max(1 - shares @ [blend.df for blend in blends] / setup.rows, 0)
+    left = max(1 - float(shares @ [blend.df for blend in blends]) / setup.rows, 0)
     return Outcome(
         setup,
         coef,

@@ -51,7 +51,7 @@ class EvidenceRidge:
     def _choose(
         self, values: Array, energies: Array, spectrum: Array, counts: Array, data: DataTerm
     ) -> tuple[float, float]:
-        """Alpha and df, from the `energies` of y at eigenvalues `values`, and the `counts` of the `spectrum`."""
+        """Alpha and df, from the `energies` of y at eigen-`values`, and the `counts` of the `spectrum`."""
         alphas, total = spectrum.max() * GRID[:, None], 2 * data.null.values[0]
         unexplained = np.maximum(total - values / (values + alphas) @ energies, 1e-12 * total)
         scores = (self.rows - data.n_free) * np.log(unexplained) + np.log1p(spectrum / alphas) @ counts

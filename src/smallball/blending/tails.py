@@ -26,7 +26,7 @@ class Clip(NamedTuple):
     threshold: float
     #: The share of rows within the threshold.
     inside: float
-    #: The noise variance that coefficients feel under this clip, and its ratio to that under the squared loss.
+    #: The noise variance that coefficients feel, and its ratio to that under the squared loss.
     variance: float
     gain: float
 

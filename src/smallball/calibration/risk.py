@@ -14,13 +14,13 @@ from ..solvers import Stretch
 # With this many rows for each degree of freedom, no row has leverage enough to be treated on its own.
 AMPLE = 100
 # The criterion for classes: what is added to the log-loss, and the charge on a fit that separates them.
-CLASS_NOISE, SATURATION = 0.3, 0.03
+CLASS_NOISE, SATURATION = 0.3, 0.06
 # Below this total log-loss the classes are separated, and no row is left to tell the error on new data.
 SEPARATED = 0.01
 
 
 class Assessment(NamedTuple):
-    """One entry for each solution. Where no residual degree of freedom is left, the estimates are infinite."""
+    """One entry for each solution. Where no residual freedom is left, the estimates are infinite."""
 
     #: Degrees of freedom, unpenalized directions included.
     df: Array
@@ -61,7 +61,7 @@ def assess(stretch: Stretch, penalized_df: Array) -> Assessment:
 
 
 def left_out(data: SmoothTerm, W: Array, df: Array) -> tuple[Array, Array, Array, Array]:
-    """Fitted values, the loss's gradient there, each row's fit without that row, and the `_reach` behind it."""
+    """Fitted values, the loss's gradient there, each row's fit without that row, and its `_reach`."""
     F, gradients = data.settle(W)
     # The classes of one observation leave together, and their leverages overlap.
     overlap = data.loss.classes / (data.loss.classes - 1) if isinstance(data.loss, Multinomial) else 1

@@ -14,7 +14,7 @@ def x_log_x(x: Array) -> Array:
 
 @frozen
 class Poisson(Loss):
-    """Half the Poisson deviance, ``exp(f) - y f + y log y - y``, for counts and rates with mean ``exp(f)``."""
+    """Half the Poisson deviance, ``exp(f) - y f + y log y - y``, for counts with mean ``exp(f)``."""
 
     def value(self, f: Array, y: Array) -> Array:
         return np.exp(f) - y * f + (x_log_x(y) - y)

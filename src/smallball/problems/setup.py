@@ -77,7 +77,7 @@ class Setup:
             if isinstance(self.loss, Huber) and self.loss.threshold is None:
                 self.loss = replace(self.loss, threshold=self.loss.multiple * (spread or 1.0))
                 self.threshold_is_guess = True
-            term = QuantileTerm if isinstance(self.loss, Quantile) else SmoothTerm
+            term: type[SmoothTerm] = QuantileTerm if isinstance(self.loss, Quantile) else SmoothTerm
             free = np.vstack([np.tile(self._intercepts, self.rows), basis])
             self.problem = Problem(term(data.design, y.ravel(), weights, self.loss, free), penalty)
         if unit_free and scale and spread:
@@ -103,7 +103,7 @@ class Setup:
         return LeastSquares(design, y, data.weights, data.n_free + len(basis)), basis
 
     def restore(self, coefs: Array, columns: Array | None) -> tuple[Array, Array | None, Array]:
-        """Coefficients in the user's units, the columns that they belong to (None for all), and intercepts."""
+        """Coefficients in the user's units, their columns (None for all), and intercepts."""
         data, count = self.problem.data, len(self._intercepts)
         offsets = data.offsets(coefs, columns) if isinstance(data, SmoothTerm) and data.n_free else None
         centres = self.y_means if offsets is None else self.y_means + offsets[:, :count] @ self._intercepts
@@ -151,7 +151,7 @@ def _rows(design: Design, y: Array, sample_weight: Any, loss: Loss) -> tuple[Des
 
 
 def _intercept_directions(loss: Loss, outputs: int, fit_intercept: bool) -> Array:
-    """Orthonormal rows that span the intercepts. The softmax ignores a common shift, so its own sum to zero."""
+    """Orthonormal rows that span the intercepts. The softmax ignores a common shift, so its sum to 0."""
     if fit_intercept and isinstance(loss, Multinomial):
         return orthonormalize(np.eye(outputs) - 1 / outputs, 1.0)[0]
     return np.eye(outputs if fit_intercept else 0, outputs)

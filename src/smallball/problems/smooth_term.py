@@ -137,10 +137,10 @@ class SmoothTerm(DataTerm):
         return type(self)(design, self.y, self.weights, self.loss, self.free)
 
     def settle(self, W: Array, design: Design | None = None) -> tuple[Array, Array]:
-        """The fitted values of each row of `W` with the best unpenalized part, and the loss's gradient there."""
+        """The fit of each row of `W` with the best unpenalized part, and the loss's gradient there."""
         design = design or self.design
-        if last := self.memory.evaluated(design, W):
-            return last[0], last[1]
+        if evaluated := self.memory.evaluated(design, W):
+            return evaluated[0], evaluated[1]
         F = design.matvec(W)
         with np.errstate(over="ignore", invalid="ignore"):
             if not self.n_free:

@@ -67,7 +67,7 @@ class NewtonPath(ProxNewton):
             return None
         W, F = np.repeat(self.w[None], count, axis=0), np.repeat(F, count, axis=0)
         # One sweep with the Hessian at the start predicts the path, and the columns that it will need.
-        room = min(len(entry), 12 + 3 * np.count_nonzero(self.w) // 2)
+        room = min(len(entry), 12 + 3 * int(np.count_nonzero(self.w)) // 2)
         wanted = entry >= np.partition(entry, -room)[-room]
         spent = 0
         for most in (1, SWEEPS, SWEEPS):

@@ -61,6 +61,7 @@ class ProxNewton(Solver):
             stretch.iterations,
             penalty_dual=stretch.candidate.penalty_dual,
             penalty_values=None if bounds is None else np.array([self.size]),
+            df=stretch.df,
             exact=self.stalls >= PATIENCE or self.steps >= MOST_STEPS,
         )
 

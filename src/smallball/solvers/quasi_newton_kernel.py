@@ -30,7 +30,7 @@ def _add(out: Array, factor: float, row: Array) -> None:
 
 @kernel
 def _derive(kind: int, limit: float, f: Array, y: Array, weights: Array, pulls: Array, bends: Array) -> None:
-    """The weighted scores and curvatures. The certificate checks the result against the loss's own methods."""
+    """The weighted scores and curvatures. The certificate checks the result with the loss itself."""
     for i in range(len(f)):
         if kind == HUBER:
             score = min(max(y[i] - f[i], -limit), limit)

@@ -11,6 +11,8 @@ from .simplex_kernel import pivot
 
 # The most entries of the dense copy of the columns in play.
 LARGEST_BLOCK = 10**8
+# Beyond this many rows the loss is nearly smooth, and Newton steps are faster.
+MOST_ROWS = 10_000
 # Alphas solved ahead of one pass over the design, and the entries touched in one call of the kernel.
 AHEAD, BURST = 12, 10**9
 
@@ -41,7 +43,11 @@ class Simplex(PiecewiseLinear):
             isinstance(penalty, Coordinatewise) and penalty.degree == 1 and problem.data.design.has_columns
         ):
             return "needs an l1 penalty, and columns that are cheap to read"
-        return super().refuses(problem)
+        return (
+            "pivots too often on so many rows"
+            if len(problem.data.y) > MOST_ROWS
+            else super().refuses(problem)
+        )
 
     def propose(self, alphas: Array, budget: int) -> Candidate:
         if not self.defeated:

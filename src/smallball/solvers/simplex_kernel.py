@@ -174,7 +174,7 @@ def pivot(
 
 @kernel
 def _weighted_select(times: Array, jumps: Array, events: Array, count: int, needed: float) -> int:
-    """Move the earliest events to the front, up to the one at which their jumps reach `needed`: its position."""
+    """Bring forward the earliest events whose jumps add up to `needed`. Returns the last one's position."""
     low, high = 0, count
     while low < high:
         middle, below, total = times[(low + high) // 2], low, 0.0
