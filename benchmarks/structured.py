@@ -16,7 +16,7 @@ from scipy import sparse
 import smallball as sb
 from smallball.penalties import Cone, Group, Slope, SparseGroup, Wedge
 
-# A peer may stop at this duality gap, relative to the null objective. smallball runs at its default, 1e-6.
+# A peer may stop at this duality gap, relative to the null objective. smallball's default is 1e-6.
 PEER_GAP = 1e-4
 # Rows, columns, the size of a group, and the kind of design.
 SHAPES = [
@@ -97,12 +97,13 @@ def race(shape, X, y, penalty, alphas, *peers):
     """One row: our path, then each (run, settings) at its loosest setting that reaches PEER_GAP."""
     sb.path(X[:20], y[:20], penalty, alphas[:2] / 2)  # Compiles the kernels.
     ours, path = timed(lambda: sb.path(X, y, penalty, alphas), 0.5)
+    equal, _ = timed(lambda: sb.path(X, y, penalty, alphas, tol=PEER_GAP), 0.3)
     times = [
         loosest(run, settings, lambda coefs: worst_gap(X, y, penalty, alphas, coefs) <= 1.5 * PEER_GAP)
         for run, settings in peers
     ]
-    gap = worst_gap(X, y, penalty, alphas, path.coefs)
-    row(name(shape), ours, f"{gap:.0e}", *times, min(times) / ours)
+    assert worst_gap(X, y, penalty, alphas, path.coefs) <= 1.01e-6
+    row(name(shape), ours, equal, *times, min(times) / ours, min(times) / equal)
 
 
 def name(shape):
@@ -116,8 +117,8 @@ def group_path(shape):
 
     def adelie(tol):
         call = (
-            f"ad.grpnet(X, ad.glm.gaussian(y), groups=np.arange(0, {shape[1]}, {shape[2]}), lmda_path=alphas, "
-            f"intercept=False, early_exit=False, progress_bar=False, tol={tol}, max_iters=10**7)"
+            f"ad.grpnet(X, ad.glm.gaussian(y), groups=np.arange(0, {shape[1]}, {shape[2]}), tol={tol}, "
+            "lmda_path=alphas, intercept=False, early_exit=False, progress_bar=False, max_iters=10**7)"
         )
         return in_adelie(call, "fit.betas.toarray()", X=X, y=y, alphas=alphas)
 
@@ -251,13 +252,14 @@ def cone_fit(shape):
 CONES = [
     (n, p, kind, rho) for kind in ("wedge", "windows") for n, p, rho in [(300, 1500, 0.5), (1000, 500, 0.9)]
 ]
-PATH = ["Problem", "smallball, s", "Its gap"]
+PATH = ["Problem", "Ours at 1e-6, s", "Ours at 1e-4, s"]
+RATIOS = ["Speed-up at 1e-6", "Speed-up at 1e-4"]
 TUNED = ["Problem", "smallball, s", "Peer, s", "Speed-up", "Excess risk, ours / peer's"]
 CASES = {
-    "group": (group_path, SHAPES, [*PATH, "adelie, s", "Speed-up"]),
-    "slope": (slope_path, SHAPES, [*PATH, "sortedl1, s", "Speed-up"]),
-    "sparse-group": (sparse_group_path, SHAPES[:7], [*PATH, "skglm, s", "Speed-up"]),
-    "multi-task": (multi_task_path, TASKS, [*PATH, "scikit-learn, s", "celer, s", "Speed-up"]),
+    "group": (group_path, SHAPES, [*PATH, "adelie, s", *RATIOS]),
+    "slope": (slope_path, SHAPES, [*PATH, "sortedl1, s", *RATIOS]),
+    "sparse-group": (sparse_group_path, SHAPES[:7], [*PATH, "skglm, s", *RATIOS]),
+    "multi-task": (multi_task_path, TASKS, [*PATH, "scikit-learn, s", "celer, s", *RATIOS]),
     "tuned-group": (tuned_group, SHAPES, TUNED),
     "tuned-slope": (tuned_slope, SHAPES, TUNED),
     "cone": (cone_fit, CONES, ["Problem", "smallball, s", "cvxpy, s", "Speed-up", "Coefficients differ by"]),

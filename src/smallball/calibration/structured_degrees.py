@@ -45,9 +45,9 @@ def _of_groups(data: DataTerm, penalty: Group | SparseGroup, w: Array, alpha: fl
 
     data, directions = data.quadratic(w), _indicators(numbers, units)
     if len(support) <= n:
-        root = _inverse_root(_gram(data, support) * np.outer(spreads, spreads))
-        half = (directions @ root.T).T
-        smoothed = directions.toarray().T - root.T @ half
+        gram = _gram(data, support) * np.outer(spreads, spreads)
+        root = _inverse_root(gram)
+        smoothed = root.T @ (root @ (directions @ gram).T)
         first = directions @ smoothed
         return len(root) - np.vdot(root, root) + _trace_of_ratio(first - smoothed.T @ smoothed, first)
     block = data.design.columns(support)
@@ -70,14 +70,12 @@ def _of_rows(
     if np.ptp(features.reshape(-1, count), axis=1).any() or np.ptp(numbers.reshape(-1, count), axis=1).any():
         return None
     gram = _gram(LeastSquares(design.base, data.y[::count], weights), features[::count])
-    root = _inverse_root(gram * np.outer(spreads[::count], spreads[::count]))
-    rest, units = root.T @ root, units.reshape(-1, count)
+    gram *= np.outer(spreads[::count], spreads[::count])
+    root = _inverse_root(gram)
+    smoother, units = root.T @ root @ gram, units.reshape(-1, count)
     overlaps, members = units @ units.T, _indicators(numbers[::count], np.ones(len(units)))
-    first, second = (
-        members @ (members @ (matrix * overlaps)).T
-        for matrix in (np.eye(len(rest)) - rest, rest - rest.T @ rest)
-    )
-    return count * (len(rest) - np.trace(rest)) + _trace_of_ratio(second, first)
+    first, second = (members @ (members @ (q * overlaps)).T for q in (smoother, smoother.T @ smoother))
+    return count * np.trace(smoother) + _trace_of_ratio(first - second, first)
 
 
 def _of_outputs(data: DataTerm, design: MultiOutput, w: Array, ridge: Array) -> float | None:
@@ -106,10 +104,9 @@ def _indicators(numbers: Array, values: Array) -> sparse.csc_array:
 
 
 def _inverse_root(gram: Array) -> Array:
-    """The inverse of the Cholesky factor of the identity plus `gram`, which is overwritten."""
-    diagonal = np.diag_indices_from(gram)
-    gram[diagonal] = gram[diagonal] * (1 + 1e-13) + 1  # Rounding must not make it indefinite.
-    return _invert_triangle(np.linalg.cholesky(gram))
+    """The inverse of the Cholesky factor of the identity plus `gram`."""
+    # The small excess keeps rounding from making it indefinite.
+    return _invert_triangle(np.linalg.cholesky(gram + np.diag(1 + 1e-13 * gram.diagonal())))
 
 
 def _invert_triangle(lower: Array) -> Array:
@@ -124,5 +121,7 @@ def _invert_triangle(lower: Array) -> Array:
 
 
 def _trace_of_ratio(top: Array, bottom: Array) -> float:
-    bottom[np.diag_indices_from(bottom)] *= 1 + 1e-12  # Duplicated groups make it singular.
-    return float(np.trace(np.linalg.solve(bottom, top)))
+    roots = np.sqrt(np.abs(bottom.diagonal())) + 1e-150  # A group that has only just entered is tiny in both.
+    scales = np.outer(roots, roots)
+    # Duplicated groups make it singular.
+    return float(np.trace(np.linalg.solve(bottom / scales + 1e-12 * np.eye(len(roots)), top / scales)))

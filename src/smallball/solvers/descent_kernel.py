@@ -21,6 +21,8 @@ FINISHED, STALLED, DRIFTED = range(3)
 WARM, COLD, ALL = 1, 2, 3
 # A block at zero counts as warm when its correlations reach this share of what it takes to enter.
 NEARLY = 0.98
+# Stands for the number of passes in a block whose Gram matrix is a multiple of the identity.
+SPHERICAL = -1
 # The sweeps that Anderson's extrapolation remembers.
 MEMORY = 5
 # The sweeps over which the pace of convergence is measured.
@@ -171,6 +173,16 @@ def _minimize_block(blocks: Any, g: int, alpha: float, work: Array) -> None:
     l1, l2, positive, spans, grams = blocks.l1, blocks.l2, blocks.positive, blocks.spans, blocks.grams
     start, stop, radius = blocks.starts[g], blocks.starts[g + 1], alpha * blocks.radii[g]
     v, w, q = work[0], work[1], work[3]
+    if blocks.passes[g] == SPHERICAL:
+        own, length = grams[spans[start, 2] + start], 0.0
+        for k in range(start, stop):
+            w[k] = _soft(v[k] + own * w[k], alpha * l1[k], positive)
+            length += w[k] ** 2
+        curvature = own + alpha * l2[start]
+        scale = (1 - radius / np.sqrt(length)) / curvature if length > radius**2 and curvature > 0 else 0.0
+        for k in range(start, stop):
+            w[k] *= scale
+        return
     for turn in range(blocks.passes[g]):
         pull, length, square = 0.0, 0.0, 0.0  # The last is w H w, and q is H w.
         for k in range(start, stop):
@@ -249,6 +261,7 @@ def _sweep_blocks(
         if not blocks.passes[g]:  # Its Gram matrix is not known yet.
             # Updating coupled outputs at once can double the curvature.
             safety, diagonal, whole = 2.0 if len(X.shares) and spans[start, 1] < stop else 1.0, 0.0, 0.0
+            spherical = True
             for k in range(np.int64(start), np.int64(stop)):
                 probe = X.unit / (X.factors[order[k]] or 1.0)  # It keeps the state near 1.
                 steps[k] = -safety * probe
@@ -260,7 +273,9 @@ def _sweep_blocks(
                     blocks.grams[spans[k, 2] + i] = blocks.grams[spans[i, 2] + np.uintp(k)] = column[i]
                     whole += column[i] ** 2
                 diagonal += column[k] ** 2
-            blocks.passes[g] = 1 if whole <= 1.6 * diagonal else 3
+                spherical &= column[k] == column[start]
+            spherical = spherical and whole <= diagonal * (1 + 1e-14)
+            blocks.passes[g] = SPHERICAL if spherical else 1 if whole <= 1.6 * diagonal else 3
         _minimize_block(blocks, g, alpha, work)
         for k in range(start, stop):
             steps[k], x[order[k]] = w[k] - x[order[k]], w[k]
@@ -383,7 +398,7 @@ def _sweep_clusters(
         states[1],
     )
     m, error = len(order), 0.0
-    _clusters_value(clusters, x)
+    _clusters_value(clusters, x)  # Sorts.
     for j in range(m):
         due[j] = visit & (WARM if x[j] or warm[j] else COLD)
     for chosen in turns:

@@ -97,7 +97,8 @@ def prefers_gram(data: DataTerm, sweeps: int) -> bool:
     if layers.shares is not None:
         m = data.design.shape[1]
         return m <= 16 * length and m * m <= LARGEST_COUPLED
-    if p > (8 if form else 1.5) * length:
+    # Reading a column has a fixed cost, which the Gram matrix spares.
+    if p > (8 if form else 1.5) * length + 350:
         return False
     # A dense Gram matrix costs about as much as p / 12 sweeps.
     return core.known_gram(layers.weights) is not None or p <= 12 * sweeps * layers.outputs

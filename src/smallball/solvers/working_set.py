@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from .._types import Array
+from ..designs import MultiOutput
 from ..penalties.blockwise import Blockwise
 from ..penalties.coordinatewise import Coordinatewise
-from ..problems import Candidate, Certificate, Problem
+from ..penalties.wedge import Wedge
+from ..problems import Candidate, Certificate, LeastSquares, Problem
 from ..problems.setup import expand
 from .base import Settings, Solver, Trend
 from .driver import Driver
@@ -42,7 +44,13 @@ class WorkingSet(Solver):
     @classmethod
     def refuses(cls, problem: Problem) -> str | None:
         design = problem.data.design
-        if not design.has_columns or problem.dim <= design.gram_limit:
+        if (
+            isinstance(design, MultiOutput)
+            and isinstance(problem.data, LeastSquares)
+            and isinstance(problem.penalty, Blockwise)
+        ):
+            design = design.base  # The responses share one Gram matrix.
+        if not design.has_columns or design.shape[1] <= design.gram_limit:
             return "needs many columns that are cheap to read"
         return None if problem.penalty.restrict(np.arange(1)) else "needs a penalty with `restrict`"
 
@@ -118,7 +126,9 @@ class WorkingSet(Solver):
         chosen = np.zeros(self.problem.dim, bool)
         chosen[self.keep] = chosen[self.urgent] = chosen[_largest(entry, spare, 0)] = True
         chosen[0] |= not chosen.any()
-        if self.descends:  # Complete the groups, even where some of their coefficients are zero.
+        if isinstance(
+            penalty, Blockwise | Wedge
+        ):  # Complete the groups, even where some of their coefficients are zero.
             chosen |= penalty.entry(chosen[None] * 1.0)[0] > 0
         old = np.empty(0, int) if self.part is None or self.part.columns is None else self.part.columns
         old = old[chosen[old]]
