@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint peers
+.PHONY: demo test lint api peers
 
 demo: .venv/installed
 	$(BIN)/smallball demo
@@ -13,6 +13,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+api: .venv/installed-dev
+	$(BIN)/python docs/build_api.py
 
 # What the benchmarks compare with. adelie needs NumPy 1 and glmnet needs R, so each has an environment.
 peers: .venv/installed-dev

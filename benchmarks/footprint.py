@@ -14,7 +14,12 @@ from harness import header, row, timed
 
 import smallball as sb
 
-FIT = "import numpy as np; from {} import Lasso; X = np.random.rand(200, 1000); Lasso().fit(X, X[:, 0] + X[0, :200])"
+FIT = """
+import numpy as np
+from {} import Lasso
+X = np.random.rand(200, 1000)
+Lasso().fit(X, X[:, 0] + np.random.rand(200))
+"""
 
 
 def launch(module, **environment):

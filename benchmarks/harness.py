@@ -16,7 +16,7 @@ PEERS = HERE.parent / ".peers"
 def timed(call, seconds=1.0):
     """The median time of `call`, and its result. It is repeated for about `seconds`, after one warm-up.
 
-    A first call that takes longer than `seconds` is the measurement, so compile kernels on a small input first.
+    A first call longer than `seconds` is the measurement, so compile kernels on a small input first.
     """
     times = []
     while sum(times) < seconds and len(times) < 50:
@@ -54,7 +54,7 @@ def _external(command, call, result, inputs):
 
 
 def loosest(run, settings, accurate):
-    """The time of `run(setting)`, which returns (seconds, result), at the first setting that is `accurate`."""
+    """The time of `run(setting)`, which returns (seconds, result), at the first `accurate` setting."""
     for setting in settings:
         seconds, result = run(setting)
         if accurate(result):

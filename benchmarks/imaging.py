@@ -74,7 +74,7 @@ class Reached(Exception):
 
 
 def primal_dual_time(A, y, weight, shape, accurate):
-    """PyProximal's primal-dual method, with the gradient block rescaled by hand, less the time of our checks."""
+    """PyProximal's primal-dual method, with the gradient block rescaled, less the time of our checks."""
     A = A if hasattr(A, "matvec") else pylops.MatrixMult(A)
     norm = np.sqrt(np.abs((A.H @ A).eigs(1, tol=1e-2)[0]))
     gradient = pylops.Gradient(shape, kind="forward", dtype=A.dtype) * (norm / np.sqrt(8))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ._types import Array
 
-# Anderson acceleration keeps this many steps, unless the vectors are so long that it costs more than it saves.
+# Anderson acceleration keeps this many steps, unless long vectors make it cost more than it saves.
 MEMORY, LONGEST_ACCELERATED = 10, 200_000
 
 
@@ -73,7 +73,7 @@ class Admm:
             self.products = np.empty((MEMORY, MEMORY))
 
     def _tune(self) -> None:
-        """Balance how far the dual and the primal side have moved. Powers of 3 let factorizations be reused."""
+        """Balance how far the dual and primal sides have moved. Powers of 3 let inverses be reused."""
         primal, dual = np.linalg.norm(self.parts - self.anchor[0]), np.linalg.norm(self.dual - self.anchor[1])
         self.anchor, self.next_tuning = (self.parts, self.dual), self.spent + max(10, self.spent // 2)
         if self.residual > 1e-13:

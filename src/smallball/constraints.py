@@ -127,7 +127,7 @@ def interpolate(X: Any, y: Any, penalty: Penalty, *, tol: float = TOL, max_iter:
         iterations += fit.iterations
         residuals = data.scores(fit.w)
         misfit = float(np.sum(residuals**2 * data.weights) / 2)
-        # Every interpolant has the same loss against the pushed response, which bounds its penalty from below.
+        # All interpolants have one loss against the pushed response, which bounds their penalty from below.
         gap = max(fit.value - (fit.floor / alpha - alpha * np.sum(multipliers**2 * data.weights) / 2), 0.0)
         if (
             converged := misfit <= (tol / 10) ** 2 * null and gap <= tol * fit.value

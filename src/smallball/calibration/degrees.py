@@ -57,12 +57,14 @@ class Degrees:
         )
 
     def _probe(self, driver: Driver, w: Array, alpha: float, iterations: int) -> float:
-        """Refit after a small random push to y. The same pushes serve the whole path, which keeps it smooth."""
+        """Refit after a small random push to y. The same pushes along the path keep df smooth."""
         data, penalty, settings = driver.problem.data, self.problem.penalty, driver.settings
         n, squares = len(data.y), data.scores(w) ** 2
-        # A non-convex fit owes most of its freedom to jumps, which only a large push sets off.
+        # A non-convex fit owes most of its freedom to jumps, which only a large push sets off. A rough
+        # fit needs one that stands out from its own error.
         size = np.sqrt(max(np.sum(squares * data.weights), 1e-10 * self.problem.null_objective))
-        size /= 20 if penalty.convex else 2
+        rough = settings.statistical and driver.solver.costly
+        size /= 2 if not penalty.convex else 5 if rough else 20
         target = min(settings.target, 1e-2 * size**2) if penalty.convex else 1e-2 * size**2
         precise = replace(settings, target=target, statistical=False)
         pushes, twins, responses = self.probes / np.sqrt(data.weights * n), [], []
@@ -71,7 +73,7 @@ class Degrees:
                 LeastSquares(data.design, data.y + size * push, data.weights, data.n_free), penalty
             )
             twin = (self.twins[k] if self.twins else driver).fork(pushed, precise)
-            if settings.statistical and twin.solver.costly:
+            if rough:
                 # An unfinished fit is compared with one that is equally unfinished, so their errors cancel.
                 responses.append(twin.shadow(alpha, iterations) - w)
             else:

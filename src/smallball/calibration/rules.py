@@ -37,7 +37,7 @@ def auto(walk: Walk, level: float) -> Point:
     for point in _descend(walk):
         points.append(point)
         best = point if best is None or point.criterion < best.criterion else best
-        # A crossing above the noise floor is undone within a step, so one that lasts needs no floor to confirm it.
+        # A crossing above the noise floor is undone within a step, so one that lasts is real.
         crossed = crossed + 1 if _has_crossed(walk, point) else 0
         risen = point.criterion - best.criterion > RISE * np.sqrt(2 / max(best.spare, 1))
         if risen or (crossed > 2 and point.evidence <= LEAST_EVIDENCE):

@@ -15,7 +15,7 @@ FARTHEST = 40
 
 
 def search(walk: Walk) -> Point:
-    """Bracket the criterion's minimum in steps of a factor e, narrow it by parabolas, and fit there in full."""
+    """Bracket the criterion's minimum in long steps, narrow it by parabolas, and fit there in full."""
     problem, driver = walk.problem, walk.driver
     z = problem.data.null.correlations[0]
     # A lower bound on the top of the path that needs no dual norm, and that noise does not lie far below.

@@ -28,7 +28,7 @@ class Design(ABC):
     gram_limit = 600
     #: Whether columns are cheap to read, as working sets need.
     has_columns = True
-    #: Whether the entries are in this process. Otherwise each product is a slow pass, and nothing is gathered.
+    #: Whether the entries are in this process. If not, products are slow passes and nothing is gathered.
     in_memory = True
     _gram: tuple[Weights, Array] | None = None
 

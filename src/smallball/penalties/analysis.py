@@ -107,5 +107,5 @@ def _sparse_null_space(A: Any) -> Array:
             return right[rank:] @ block.T
         count *= 4
     raise ValueError(
-        f"The null space of A is too large: beyond {LARGEST_DENSE} columns it may have {LARGEST_NULL} dimensions."
+        f"With over {LARGEST_DENSE} columns, the null space of A may have at most {LARGEST_NULL} dimensions."
     )

@@ -100,7 +100,7 @@ class Atomic(Penalty):
     def bind(self, features: int, outputs: int) -> Penalty:
         if not callable(self.atoms) and self.atoms.shape[1] != features * outputs:
             raise ValueError(
-                f"Each row of atoms has {self.atoms.shape[1]} entries, but there are {features * outputs} coefficients."
+                f"Each atom (row) has {self.atoms.shape[1]} entries, but w has {features * outputs}."
             )
         return self
 

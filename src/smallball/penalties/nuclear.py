@@ -8,7 +8,7 @@ from .spectral import SpectralPenalty
 
 @frozen
 class Nuclear(SpectralPenalty):
-    """The sum of the singular values of the coefficients, read as a matrix of `shape`. It favours low rank."""
+    """The sum of the singular values of the coefficients, as a matrix of `shape`. It favours low rank."""
 
     shape: tuple[int, ...]
 

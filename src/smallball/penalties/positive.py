@@ -28,7 +28,7 @@ def non_negative(penalty: Penalty) -> Penalty:
 class Positive(Composite):
     """`base` where every coefficient is at least zero, and infinite elsewhere.
 
-    Its `dual_norm` is that of `base`. The rules for alpha thus measure noise as they do without the constraint.
+    Its `dual_norm` is that of `base`, so the rules measure noise as they do without the constraint.
     """
 
     base: Penalty

@@ -145,7 +145,7 @@ class _Lengths(Penalty):
 
 
 class Differences(Split):
-    """Forward differences on a grid, zero at its far edges. The cosine transform diagonalizes their square."""
+    """Forward differences on a grid, zero at its far edges. The cosine transform solves for them."""
 
     def __init__(self, shape: tuple[int, ...], channels: int, isotropic: bool, null: Array) -> None:
         self.shape = (*shape, channels)

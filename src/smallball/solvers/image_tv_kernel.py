@@ -163,7 +163,7 @@ def _iterate(
     pushes: Array,
     constants: Array,
 ) -> None:
-    """One step for each of `pushes`. The `constants` come in the dual's own type, which literals would widen."""
+    """One step for each of `pushes`. `constants` have the dual's type, which literals would widen."""
     rows, squares = dual.shape[2], np.empty(dual.shape[3], dual.dtype)
     for push in pushes:
         ready = 0

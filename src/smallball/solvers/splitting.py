@@ -96,7 +96,8 @@ def raised(problem: Problem, w: Array, levels: Array | None) -> Array:
     """
     data = problem.data
     for level in () if levels is None else levels:
-        fit = data.design.matvec(level)
-        if (pull := data.scores(w) @ (fit * data.weights)) > 0:
+        z = data.evaluate(w[None]).correlations[0]
+        if (pull := z @ level) > 1e-10 * (np.abs(z) @ level):
+            fit = data.design.matvec(level)
             w = w + level * pull / (fit @ (fit * data.weights))
     return w
