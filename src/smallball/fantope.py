@@ -1,6 +1,6 @@
-"""The Fantope: symmetric matrices with eigenvalues in [0, 1] and a given trace, the hull of the projectors."""
+"""The Fantope: symmetric matrices with eigenvalues in [0, 1] and a given trace. It holds the projectors."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def project(matrix: Array, trace: int) -> Array:
 
 
 def _projection(matrix: Array, trace: int, guess: Array | None) -> tuple[Array, Array]:
-    """Also a `guess` of the leading eigenvectors for the next call. One Krylov step from it spares the rest."""
+    """Also the next call's `guess` of the leading eigenvectors. One Krylov step from it spares the rest."""
     if guess is None or 6 * guess.shape[1] > len(matrix):
         values, vectors = np.linalg.eigh(matrix)
     else:
@@ -62,7 +62,7 @@ def leading(matrix: Array, count: int) -> tuple[Array, Array]:
 
 
 class FantopeSolution(NamedTuple):
-    """`matrix` is in the Fantope, and belongs to the variables `support`. The rest of the solution is zero."""
+    """`matrix` is in the Fantope, on the variables `support`. The rest of the solution is zero."""
 
     support: Array
     matrix: Array
@@ -110,7 +110,8 @@ class FantopeSolver:
             self._admit(alpha, rest[best], cross[best])
 
     def _iterate(self, alpha: float, target: float, last: int) -> FantopeSolution:
-        covariance, guess = self.covariance[np.ix_(self.active, self.active)], None
+        covariance = self.covariance[np.ix_(self.active, self.active)]
+        guess: Any = None
 
         def least(b: Array, rho: float) -> Array:
             nonlocal guess
@@ -127,7 +128,13 @@ class FantopeSolver:
             values, self.vectors = leading(covariance - dual, self.trace)
             # The dual solution's eigenvectors join the guess, so that a missed direction is found.
             guess = np.hstack([guess, self.vectors])
-            solution = self._feasible(guess, alpha, values.sum(), target)
+            solution = self._feasible(0.0, guess, alpha, values.sum())
+            # Thresholding never clears the diagonal, so variables of next to no weight are left out by trial.
+            for share in (10, 1, 0.1) if solution.gap <= 3 * target else ():
+                trial = self._feasible(share * target / self.explained, guess, alpha, values.sum())
+                if trial.gap <= target:
+                    solution = trial
+                    break
             progress.report("alpha {:.3g}: {} variables, gap {:.1e}", alpha, len(self.active), solution.gap)
             if solution.gap <= target or self.iterations >= last:
                 break
@@ -135,14 +142,12 @@ class FantopeSolver:
         self.eigenvalue = max(values[0] + alpha, 1e-300)
         return solution
 
-    def _feasible(self, guess: Array, alpha: float, bound: float, target: float) -> FantopeSolution:
-        """A nearby point of the Fantope, among the variables in use, so that the others are exactly zero."""
-        sparse = self.sparse
-        # Thresholding never clears the diagonal, so a variable without links needs a weight that matters.
-        linked = np.count_nonzero(sparse, axis=0) > (sparse.diagonal() != 0)
-        used = np.flatnonzero(linked | (sparse.diagonal() > target / self.explained))
-        used = used if len(used) >= self.trace else np.arange(len(sparse))
-        support, matrix = self.active[used], _projection(sparse[np.ix_(used, used)], self.trace, guess[used])[0]
+    def _feasible(self, least_weight: float, guess: Array, alpha: float, bound: float) -> FantopeSolution:
+        """A point of the Fantope near the iterate, on the variables whose diagonal exceeds `least_weight`."""
+        used = np.flatnonzero(self.sparse.diagonal() > least_weight)
+        used = used if len(used) >= self.trace else np.arange(len(self.sparse))
+        support = self.active[used]
+        matrix = _projection(self.sparse[np.ix_(used, used)], self.trace, guess[used])[0]
         objective = np.vdot(self.covariance[np.ix_(support, support)], matrix) - alpha * np.abs(matrix).sum()
         return FantopeSolution(support, matrix, float(objective), bound - objective)
 

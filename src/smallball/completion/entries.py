@@ -20,7 +20,9 @@ class Entries:
 
     def __init__(self, rows: Array, columns: Array, shape: tuple[int, int]) -> None:
         index = np.int32 if max(*shape, len(rows)) < 2**31 else np.int64
-        self.rows, self.columns, self.shape = rows.astype(index), columns.astype(index), shape
+        self.rows: Array = rows.astype(index)
+        self.columns: Array = columns.astype(index)
+        self.shape = shape
         self.row_counts = np.bincount(rows, minlength=shape[0])
         self.column_counts = np.bincount(columns, minlength=shape[1])
         self.starts = np.append(0, np.cumsum(self.row_counts)).astype(index)

@@ -116,7 +116,7 @@ def complete(
     refitted = switch(refit, "refit", nuclear and isinstance(alpha, str))
     centred = switch(center, "center", refitted)
     options = {"level": level, "tol": tol, "max_iter": max_iter, "random_state": random_state}
-    empty = np.flatnonzero(entries.row_counts == 0), np.flatnonzero(entries.column_counts == 0)
+    empty = [np.flatnonzero(counts == 0) for counts in (entries.row_counts, entries.column_counts)]
     if penalty is None or nuclear:
         return Completion(*_factored(entries, y, checked_alpha(alpha), centred, refitted, options), *empty)
     if refitted:

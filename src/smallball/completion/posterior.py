@@ -7,7 +7,7 @@ from .._linalg import slices
 from .._types import Array
 
 # Systems are solved this many at a time, side by side, so that the innermost loops vectorize.
-LANES = 32
+LANES = 16
 
 
 def pack(matrices: Array) -> Array:
@@ -70,9 +70,9 @@ def _sweep(precisions: Array, pulls: Array, means: Array, moments: Array) -> Non
             for i in range(size + 1):
                 first = i * (i + 1) // 2
                 for j in range(min(i + 1, size)):
-                    e = np.uintp(first + j)
+                    at = np.uintp(first + j)
                     for lane in range(LANES):
-                        work[e, lane] -= column[i, lane] * scaled[j, lane]
+                        work[at, lane] -= column[i, lane] * scaled[j, lane]
             for i in range(size + 1):
                 entry = work[max(i, k) * (max(i, k) + 1) // 2 + min(i, k)]
                 for lane in range(LANES):

@@ -20,14 +20,13 @@ from .posterior import multiplicities, pack, posterior, squares, turned, unpack
 POOLING = 10
 # The share of the detection threshold below which a factor is dropped.
 FAINT = 0.25
-MOST_PASSES = 200
 # The least noise variance, for values of unit variance. Below it, sums of squares are lost to rounding.
 LEAST_NOISE = 1e-12
 
 
 @dataclass
 class ColumnModel:
-    """Entry (i, j) is ``[u_i, 1] @ loadings[j]`` plus noise of variance ``noise[j]``, for standard normal u_i.
+    """Entry (i, j) is ``[u_i, 1] @ loadings[j]`` plus noise of variance ``noise[j]``, with u_i ~ N(0, I).
 
     `moments` holds the packed second moments of each column's loadings, which include their uncertainty.
     """
@@ -49,7 +48,7 @@ class ColumnModel:
         return np.vstack([scores for _, _, scores, _ in self.infer(entries, y)])
 
     def infer(self, entries: Entries, y: Array) -> Iterator[tuple[Entries, slice, Array, Array]]:
-        """For one band of rows at a time: its entries, their place in `y`, and its scores and their moments."""
+        """For each band of rows: its entries, their place in `y`, and its scores and their moments."""
         rank, (m, n) = self.rank, entries.shape
         length = rank * (rank + 1) // 2
         moments = self.moments / self.noise[:, None]
@@ -57,7 +56,9 @@ class ColumnModel:
         for rows in slices(m, moments.shape[1], max(2**21, n * moments.shape[1])):
             band, span = entries.band(rows)
             sums = band.pattern @ moments
-            means, second = posterior(sums[:, :length] + prior, band.matrix(y[span]) @ loadings - sums[:, length:-1])
+            means, second = posterior(
+                sums[:, :length] + prior, band.matrix(y[span]) @ loadings - sums[:, length:-1]
+            )
             scores = np.column_stack([means, np.ones(len(means))])
             yield band, span, scores, np.hstack([second, scores])
 
@@ -70,13 +71,13 @@ class Refit(NamedTuple):
     risk: float
 
 
-def refit(entries: Entries, y: Array, model: ColumnModel, tol: float) -> Refit:
-    """Improve `model` for values of unit size, until a pass moves the fit by `tol` times the noise variance."""
+def refit(entries: Entries, y: Array, model: ColumnModel, tol: float, passes: int) -> Refit:
+    """Improve `model` for y of unit size, until a pass moves the fit by `tol` times the noise variance."""
     (m, n), counts = entries.shape, entries.column_counts
     fitted, totals = np.zeros(len(y)), entries.column_sums(y**2)
-    for done in range(MOST_PASSES):
+    for done in range(passes):
         size = model.rank + 1
-        grams, pulls, overall = np.zeros(model.moments.shape), np.zeros((n, size)), 0
+        grams, pulls, overall = np.zeros(model.moments.shape), np.zeros((n, size)), np.zeros(model.moments.shape[1])
         before, fitted = fitted, np.empty(len(y))
         for band, span, scores, moments in model.infer(entries, y):
             grams += band.pattern.T @ moments
@@ -88,7 +89,9 @@ def refit(entries: Entries, y: Array, model: ColumnModel, tol: float) -> Refit:
         spread = np.maximum(unpack(model.moments.mean(axis=0), size).diagonal() - centre**2, LEAST_NOISE)
         if not done:  # A start may be too sure of itself, and a narrow prior takes long to widen.
             spread += noise.mean() * n / len(y)
-        loadings, moments = posterior(grams / noise + pack(np.diag(1 / spread)), pulls / noise + centre / spread)
+        loadings, moments = posterior(
+            grams / noise + pack(np.diag(1 / spread)), pulls / noise + centre / spread
+        )
         errors = totals - 2 * np.vecdot(loadings, pulls) + (grams * moments) @ multiplicities(size)
         variance = max(errors.sum() / len(y), LEAST_NOISE)
         noise = (np.maximum(errors, 0) + POOLING * variance) / (counts + POOLING)
@@ -121,11 +124,12 @@ def _assessed(model: ColumnModel, entries: Entries, y: Array) -> Refit:
     residuals, left_out, all_scores = np.empty(len(y)), np.empty(len(y)), []
     for band, span, scores, moments in model.infer(entries, y):
         residuals[span] = y[span] - band.sample(scores, model.loadings)
-        own, noise = squares(scores), model.noise[band.columns]
-        by_row = band.sample(moments - own, outer * twice) / noise
-        by_column = band.sample(own, (model.moments - outer) * twice) / noise
-        # Without the entry, the uncertainties of its row and its column add up.
-        by_row, by_column = np.minimum(by_row, 0.999), np.minimum(by_column, 0.999)
-        left_out[span] = residuals[span] * (1 / (1 - by_row) + 1 / (1 - by_column) - 1)
+        noise = model.noise[band.columns]
+        by_row = band.sample(moments - squares(scores), outer * twice) / noise
+        by_column = band.sample(moments, (model.moments - outer) * twice) / noise
+        # Without the entry, the uncertainties of its row and its column add up. The column's leverage is
+        # only approximate, and an outlying row takes it to one.
+        factors = 1 / (1 - np.minimum(by_row, 0.999)) + 1 / (1 - np.minimum(by_column, 0.8)) - 1
+        left_out[span] = residuals[span] * factors
         all_scores.append(scores)
     return Refit(model, np.vstack(all_scores), residuals, float(np.mean(left_out**2)))

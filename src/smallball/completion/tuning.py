@@ -17,13 +17,16 @@ from .nuclear import Factors, LowRank, SampledNuclear, nuclear_problem
 from .refit import LEAST_NOISE, ColumnModel, Refit, refit
 from .spectrum import operator_norm
 
-MAX_ITER = 10_000
+# The most iterations at the chosen alpha, and at one that a rule only visits.
+MAX_ITER, WALK_ITER = 10_000, 100
 # Grid points for each factor e in alpha, and the powers of e by which alpha may fall.
 STEPS, DEPTH = 3, 16
 # The search ends once this many more factors have failed to lower the risk by this share.
 PATIENCE, GAIN = 8, 3e-3
-# A refit stops when a pass moves the fit by this share of the noise variance: in the search, and at the end.
-ROUGH, SETTLED = 2e-3, 1e-4
+# A refit costs the cube of its rank, so from this rank on the search needs this gain to go on.
+HIGH_RANK, HIGH_GAIN = 45, 0.15
+# The tolerance of a refit and its most passes: to fit, and to polish the one that the search chose.
+ROUGH, POLISH = (2e-3, 200), (1e-4, 6)
 # Residuals count as noise if their operator norm is within this factor of that under random signs.
 NOISE_LIKE = 1.02
 
@@ -80,12 +83,14 @@ def fit_low_rank(
     elif alpha == "auto" and refitted:
         alpha, start, first = _search(problem, settings, entries, y, rng)
     elif isinstance(alpha, str):
-        walk = Walk(problem, settings, rng)
+        walk = Walk(problem, settings.within(min(settings.max_iter, WALK_ITER)), rng)
         point = RULES[alpha](walk, level)
         assert walk.stretch is not None
         alpha, start, variance, risk = point.alpha, _witness(walk.stretch.problem), point.variance, point.risk
 
-    solved = Driver(Problem(problem.data, SampledNuclear(entries, start)), settings).advance(np.array([alpha]))
+    solved = Driver(Problem(problem.data, SampledNuclear(entries, start)), settings).advance(
+        np.array([alpha])
+    )
     factors, gap, target = _witness(solved.problem), float(solved.gaps[0]), float(solved.targets[0])
     if gap > target:
         warn_unconverged(
@@ -94,17 +99,19 @@ def fit_low_rank(
         )
     if refitted:
         if first is None:
-            first = _start(entries, y, factors, alpha, 2 * solved.losses[0])
-        best = refit(entries, y, first, SETTLED)
+            first = refit(entries, y, _start(entries, y, factors, alpha, 2 * solved.losses[0]), *ROUGH).model
+        best = refit(entries, y, first, *POLISH)
         model, scores, risk = best.model, best.scores, best.risk
-        variance = model.noise @ entries.column_counts / len(y)
+        variance = float(model.noise @ entries.column_counts / len(y))
     else:
         # Each row of the solution is a ridge regression on these loadings, so they serve new rows too.
         roots = np.sqrt(factors.values)
         model = ColumnModel.certain(np.column_stack([factors.right * roots, means]), alpha * len(y))
         scores = np.column_stack([factors.left * roots, np.ones(len(factors.left))])
     objective, noise_level = float(solved.objectives[0]), float(np.sqrt(variance))
-    return LowRankFit(model, scores, alpha, objective, gap, gap <= target, solved.iterations, noise_level, risk)
+    return LowRankFit(
+        model, scores, alpha, objective, gap, gap <= target, solved.iterations, noise_level, risk
+    )
 
 
 def _search(
@@ -112,27 +119,32 @@ def _search(
 ) -> tuple[float, Factors, ColumnModel]:
     """Walk down alpha, refit whenever the rank has grown, and keep the last refit that lowered the risk."""
     solver = LowRank(problem, settings, np.empty(0))
-    best = latest = refit(entries, y, _start(entries, y, solver.factors, 0, 2 * problem.null_objective), ROUGH)
+    best = latest = refit(
+        entries, y, _start(entries, y, solver.factors, 0, 2 * problem.null_objective), *ROUGH
+    )
     chosen, highest = (problem.top, solver.factors), min(entries.shape) - 1
+    if _only_noise_left(entries, best, rng):
+        return *chosen, best.model
     tried = useful = 0
     for alpha in problem.top * np.exp(-np.arange(1, STEPS * DEPTH) / STEPS):
         if tried == highest or tried - useful >= PATIENCE or latest.risk <= 100 * LEAST_NOISE:
             break
-        # The first step lets in directions that only make up for the error of the others. The second drops them.
+        # The first step lets in directions that only make up for others' errors. The second drops them.
         for _ in range(2):
             solver.improve(alpha)
         left, values, right = solver.factors
         # Where alpha meets the noise, the rank leaps. A refit of all that would cost much and gain nothing.
         rank = min(len(values), highest, tried * 3 // 2 + 12)
         progress.report("alpha {:.3g}: rank {}", alpha, len(values))
-        if rank <= tried * 1.2 and rank < highest:
+        if rank <= tried * 1.3 and rank < highest:
             continue
         leading = Factors(left[:, :rank], values[:rank], right[:, :rank])
         start = _start(entries, y, leading, alpha, np.mean(latest.residuals**2))
-        tried, latest = rank, refit(entries, y, start, ROUGH)
-        if latest.risk < best.risk * (1 - GAIN):
+        tried, latest = rank, refit(entries, y, start, *ROUGH)
+        gain = 1 - latest.risk / best.risk
+        if gain > GAIN:
             chosen, best, useful = (float(alpha), solver.factors), latest, latest.model.rank
-        if _only_noise_left(entries, latest, rng):
+        if (rank >= HIGH_RANK and gain < HIGH_GAIN) or _only_noise_left(entries, latest, rng):
             break
     return *chosen, best.model
 
@@ -146,7 +158,7 @@ def _start(entries: Entries, y: Array, factors: Factors, alpha: float, variance:
 
 def _only_noise_left(entries: Entries, fit: Refit, rng: np.random.Generator) -> bool:
     # Without these scales, a few full or noisy columns would set both norms.
-    column_scales = fit.model.noise * entries.column_counts
+    column_scales: Array = fit.model.noise * entries.column_counts
     scaled = fit.residuals / np.sqrt(entries.row_counts[entries.rows] * column_scales[entries.columns])
     flipped = scaled * rng.choice([-1.0, 1.0], len(scaled))
     norm, floor = (operator_norm(entries.matrix(values), 1e-2) for values in (scaled, flipped))

@@ -77,20 +77,28 @@ class FourierRegressor(Smoother):
             penalty = penalties.Group(np.arange(2 * len(own)) // 2, np.abs(own).sum(axis=1) ** smoothness)
         else:
             penalty = penalties.SquaredL2(np.repeat(np.vecdot(own, own) ** smoothness, 2))
-        return self._solve(Dense(waves(self._phases(sample.X), self.frequencies_)), penalty, sample)
+        found = self._solve(Dense(waves(self._phases(sample.X), self.frequencies_)), penalty, sample)
+        return self._deeper(found) if self.norm == "sobolev" else found
 
     def _function(self, X: Array) -> Array:
         used = self._used()
         frequencies, coef = self.frequencies_[used], self.coef_.T[np.repeat(used, 2)]
         parts = slices(len(X), len(coef))
-        return np.concatenate([waves(self._phases(X[part]), frequencies) @ coef for part in parts]) + self.intercept_
+        return (
+            np.concatenate([waves(self._phases(X[part]), frequencies) @ coef for part in parts])
+            + self.intercept_
+        )
 
     def _facts(self) -> dict[str, str]:
         in_use = f"{self._used().sum():,} of {len(self.frequencies_):,}"
-        return {"norm": f"{self.norm}, smoothness {self.smoothness:g}", "waves in use": in_use, **super()._facts()}
+        return {
+            "norm": f"{self.norm}, smoothness {self.smoothness:g}",
+            "waves in use": in_use,
+            **super()._facts(),
+        }
 
     def _used(self) -> Array:
-        return self.coef_.T.reshape(len(self.frequencies_), -1).any(axis=1)
+        return np.count_nonzero(self.coef_.T.reshape(len(self.frequencies_), -1), axis=1) > 0
 
     def _phases(self, X: Array) -> Array:
         phases = (X - self.origin_) / self.period_
@@ -100,6 +108,6 @@ class FourierRegressor(Smoother):
         periods = numeric_array(np.nan if self.period is None else self.period, "period").astype(float)
         if periods.shape not in ((), (inputs,)) or (periods <= 0).any() or np.isinf(periods).any():
             raise ValueError(
-                f"period must be a positive number, or one for each of the {inputs} columns; got {self.period!r}."
+                f"period must be positive: one number, or one for each of {inputs} columns; got {self.period!r}."
             )
         return np.broadcast_to(periods, inputs)

@@ -55,7 +55,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     alpha: float | str = "auto"
     _: KW_ONLY
     refit: bool | str = "auto"
-    clip: bool = True
+    clip: bool = False
     empty_value: float = np.nan
     level: float = 0.05
     tol: float | str = TOL
@@ -126,7 +126,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _read(self, X: Any, *, reset: bool) -> Array:
         if sparse.issparse(X):
             raise ValueError(
-                "Imputer does not take sparse input, since its output is a full table. Use smallball.complete, "
+                "Imputer does not take sparse input, since it returns a full table. Use smallball.complete, "
                 "for which the stored entries are the observed ones."
             )
         values = with_nan(X, "X") if hasattr(X, "columns") or np.ma.isMaskedArray(X) else X

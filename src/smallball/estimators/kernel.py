@@ -131,7 +131,9 @@ class KernelRegressor(Smoother):
     def _check_parameters(self) -> None:
         if not (callable(self.kernel) or self.kernel in (*NAMES, "precomputed")):
             names = ", ".join(map(repr, NAMES))
-            raise ValueError(f"kernel must be one of {names}, 'precomputed' or a function, got {self.kernel!r}.")
+            raise ValueError(
+                f"kernel must be one of {names}, 'precomputed' or a function, got {self.kernel!r}."
+            )
         if self.gamma != "auto":
             number(self.gamma, "gamma")
         if self.standardize not in ("auto", True, False):
@@ -158,8 +160,12 @@ class KernelRegressor(Smoother):
         if self.kernel in ("rbf", "matern", "laplacian"):
             diagonal = np.ones(len(rows))
         else:
-            diagonal = np.concatenate([block(rows[part], part).diagonal() for part in slices(len(rows), 1, 32)])
-        return KernelFactor(block, finite_array(diagonal, "The kernel's diagonal"), sample.weights, limit, rng)
+            diagonal = np.concatenate(
+                [block(rows[part], part).diagonal() for part in slices(len(rows), 1, 32)]
+            )
+        return KernelFactor(
+            block, finite_array(diagonal, "The kernel's diagonal"), sample.weights, limit, rng
+        )
 
     def _ridge(self, factor: KernelFactor, sample: Sample) -> Fit:
         return self._solve(Dense(factor.features), SquaredL2(), sample, self.fit_intercept)
@@ -178,7 +184,9 @@ class KernelRegressor(Smoother):
             solution, rank = found.solution, len(factor.centres)
             enough = TUNED_LOSS * solution.df * solution.alpha
             # The bound is loose for rough kernels, so the search also ends once more centres stop helping.
-            stalled = before - solution.risk < 0.01 * solution.risk * solution.df / n and solution.df < rank / 4
+            stalled = (
+                before - solution.risk < 0.01 * solution.risk * solution.df / n and solution.df < rank / 4
+            )
             if factor.remainder <= enough or stalled:
                 break
             factor.grow(2 * rank, enough / 2)
@@ -201,7 +209,9 @@ class KernelRegressor(Smoother):
             factor.grow(SEARCH_RANK)
             solution = pilot._ridge(factor, few).solution
             # Like the rule for alpha, this charges a fit that leaves little freedom to judge it by.
-            return solution.risk * np.exp(2 * np.sqrt(2 / max(len(few.y) - solution.df / few.y[0].size, 1e-3)))
+            return solution.risk * np.exp(
+                2 * np.sqrt(2 / max(len(few.y) - solution.df / few.y[0].size, 1e-3))
+            )
 
         best = min(steps, key=criterion)
         return float(typical * base ** min((best, best - 1, best + 1), key=criterion))

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import progress
 from .._checks import finite_array, require_finite, sample_weights
 from .._types import Array, Seed
-from ..fitting import MAX_ITER, TOL, fit
+from ..fitting import MAX_ITER, TOL, fit, start_walk
 from ..losses import Poisson, Squared
 from ..penalties import Penalty
 from ..problems import Setup
@@ -67,10 +67,12 @@ class Smoother(RegressorMixin, LinearModel):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the function. `sample_weight` counts only in proportion, and a row of weight zero is left out."""
+        """Fit the function. `sample_weight` counts in proportion, and a row of weight zero is left out."""
         X, y = self._inputs(X, y, reset=True), finite_array(y, "y")
         if y.shape[:1] != (len(X),):
-            raise ValueError(f"X has {len(X)} rows, but y has shape {y.shape}: inconsistent numbers of samples.")
+            raise ValueError(
+                f"X has {len(X)} rows, but y has shape {y.shape}: inconsistent numbers of samples."
+            )
         weights = np.ones(len(X)) if sample_weight is None else sample_weights(sample_weight, len(X))
         sample = Sample(X, y, weights / weights.sum(), np.arange(len(X)))
         with progress.shown(self.verbose):
@@ -104,7 +106,9 @@ class Smoother(RegressorMixin, LinearModel):
 
     def _inputs(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Array:
         if sparse.issparse(X) and np.prod(X.shape) > LARGEST_FEATURES:
-            raise ValueError(f"{type(self).__name__} needs X dense, and sparse X of shape {X.shape} is too large.")
+            raise ValueError(
+                f"{type(self).__name__} needs X dense, and sparse X of shape {X.shape} is too large."
+            )
         design = self._read(X, y, reset=reset)
         values = getattr(design, "array", None)
         values = design.columns(np.arange(design.shape[1])).T if values is None else np.asarray(values, float)
@@ -113,11 +117,36 @@ class Smoother(RegressorMixin, LinearModel):
 
     def _solve(self, features: Any, penalty: Penalty, sample: Sample, fit_intercept: bool = True) -> Fit:
         setup = Setup(
-            features, sample.y, penalty, loss=self.loss, sample_weight=sample.weights, fit_intercept=fit_intercept
+            features,
+            sample.y,
+            penalty,
+            loss=self.loss,
+            sample_weight=sample.weights,
+            fit_intercept=fit_intercept,
         )
+        return self._at(setup, self.alpha)
+
+    def _deeper(self, found: Fit) -> Fit:
+        """A ridge fit at a far smaller alpha than "auto" reached, if that is clearly better.
+
+        The rule stops where smooth components explain nothing, but a cycle may wait among the rough ones.
+        """
+        setup, solution = found
+        if self.alpha != "auto" or type(setup.loss) is not Squared or not solution.alpha * solution.risk > 0:
+            return found
+        walk = start_walk(setup.problem, self.tol, self.max_iter)
+        alphas = solution.alpha * np.exp(-np.arange(150) / 4)
+        while len(walk.points) < len(alphas):
+            walk.advance(alphas[len(walk.points) :])
+        best = min((q for q in walk.points if q.df <= q.spare), key=lambda q: q.criterion, default=None)
+        if best is None or best.criterion > walk.points[0].criterion - 4 * np.sqrt(2 / best.spare):
+            return found
+        return self._at(setup, best.alpha)
+
+    def _at(self, setup: Setup, alpha: float | str) -> Fit:
         solution = fit(
             setup,
-            self.alpha,
+            alpha,
             level=self.level,
             tol=self.tol,
             max_iter=self.max_iter,

@@ -21,8 +21,9 @@ from .smoother import integer
 
 # The covariance matrix is formed, and this many variables make it 0.8 GB.
 MOST_VARIABLES = 10_000
+LOOSE = 1e-4
 # Under "auto", the share of the variables in use that noise alone may account for.
-FALSE_SHARE = 0.1
+FALSE_SHARE = 0.15
 # A component is real if its variance is this far above the most that noise reaches.
 CLEAR = 1.1
 # The search for alpha: its most rounds, and the change at which it ends.
@@ -42,13 +43,14 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     n_components : int
     alpha : float or {"auto", "noise"}
         A number, in the units of C, or a rule. "auto" is for estimating the components, and lets noise
-        account for about a tenth of the variables in use. "noise" is for selecting variables.
+        account for about 15% of the variables in use. "noise" is for selecting variables.
     standardize : bool
         Whether C is the correlation matrix. Use it for columns in different units.
     level : float
         For `alpha="noise"`, the approximate chance that a variable unrelated to the components is used.
-    tol : float
-        The duality gap allowed, relative to the variance that plain principal components explain.
+    tol : float or "auto"
+        The duality gap allowed, relative to the variance that plain principal components explain. "auto" is
+        1e-6, or 1e-4 if H is no projector: the components then only round H, and more digits come slowly.
     max_iter : int
         The most iterations at one alpha.
     verbose : bool
@@ -75,14 +77,18 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     alpha: float | str = "auto"
     standardize: bool = False
     level: float = 0.05
-    tol: float = TOL
+    tol: float | str = "auto"
     max_iter: int = 20_000
     verbose: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components of an array or data frame. `y` is ignored."""
         X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
-        (n, p), count, max_iter = X.shape, integer(self.n_components, "n_components"), integer(self.max_iter, "max_iter")
+        (n, p), count, max_iter = (
+            X.shape,
+            integer(self.n_components, "n_components"),
+            integer(self.max_iter, "max_iter"),
+        )
         if count > p:
             raise ValueError(f"n_components={count} is more than the columns of X, n_features={p}.")
         if p > MOST_VARIABLES:
@@ -102,20 +108,23 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         covariance = X.T @ X / n
 
         values, vectors = leading(covariance, count)
-        solver, target = FantopeSolver(covariance, count, vectors), number(self.tol, "tol") * values.sum()
+        solver = FantopeSolver(covariance, count, vectors)
+        tol = LOOSE if self.tol == "auto" else number(self.tol, "tol")
         with progress.shown(self.verbose):
             if isinstance(self.alpha, str):
-                alpha = self._settled_floor(X, solver, max(target, ROUGH * values.sum()), values)
+                alpha = self._settled_floor(X, solver, values)
             else:
                 alpha = number(self.alpha, "alpha", closed="low") / unit
-            solution = solver.solve(alpha, target, max_iter)
+            solution = solver.solve(alpha, tol * values.sum(), max_iter)
+            if self.tol == "auto" and np.sum(solution.matrix**2) > count - 0.01:
+                tol, solution = TOL, solver.solve(alpha, TOL * values.sum(), max_iter)
         self.alpha_ = alpha * unit if isinstance(self.alpha, str) else float(self.alpha)
         self.objective_, self.dual_gap_ = solution.objective * unit, solution.gap * unit
-        self.converged_, self.n_iter_ = bool(solution.gap <= target), solver.iterations
+        self.converged_, self.n_iter_ = bool(solution.gap <= tol * values.sum()), solver.iterations
         if not self.converged_:
             warn_unconverged(
                 f"At alpha={self.alpha_:.3g} the relative duality gap is {solution.gap / values.sum():.1e}, "
-                f"above tol={self.tol:.1e}. Raise max_iter, tol or alpha."
+                f"above tol={tol:.1e}. Raise max_iter, tol or alpha."
             )
         order = np.argsort(solution.support)
         self.support_, self.fantope_ = solution.support[order], solution.matrix[np.ix_(order, order)]
@@ -141,7 +150,7 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _n_features_out(self) -> int:
         return len(self.components_)
 
-    def _settled_floor(self, X: Array, solver: FantopeSolver, target: float, values: Array) -> float:
+    def _settled_floor(self, X: Array, solver: FantopeSolver, values: Array) -> float:
         """Fit at the floor that the present components give, and repeat until it stays.
 
         `values` are the variances of the plain components.
@@ -156,9 +165,13 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         # Begin at the size of a chance entry of C, which links a variable to about sqrt(p) others.
         alpha = entry = float(np.sqrt(2) * erfcinv(p**-0.5) * noise / np.sqrt(n))
         for _ in range(ROUNDS):
-            components = _components(solver.solve(alpha, target, self.max_iter), covariance, count)
+            components = _components(
+                solver.solve(alpha, ROUGH * values.sum(), self.max_iter), covariance, count
+            )
             variances = np.vecdot(components @ covariance, components)
-            real = beyond_noise(variances, np.abs(components).sum(axis=1) ** 2) | beyond_noise(values[::-1], p)
+            real = beyond_noise(variances, np.abs(components).sum(axis=1) ** 2) | beyond_noise(
+                values[::-1], p
+            )
             if not real.any():
                 return entry if self.alpha == "auto" else np.sqrt(2 / n) * erfcinv(self.level / p**2) * noise
             before, alpha = alpha, self._floor(X, components[real])
@@ -180,8 +193,13 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         breadth = np.abs(used.T @ used).sum()
         sizes = np.minimum(np.abs(used).sum(axis=1), np.sqrt(breadth / len(used)))
         spreads, allowed = np.sqrt(scores.T**2 @ residuals**2) / (len(X) * sizes[:, None]), self.level
-        if self.alpha == "auto":  # The lowest floor, since a higher one would cost its component true variables.
-            spreads, allowed = spreads[spreads.sum(axis=1).argmin()], FALSE_SHARE * min(breadth, used.shape[1])
+        if (
+            self.alpha == "auto"
+        ):  # The lowest floor, since a higher one would cost its component true variables.
+            spreads, allowed = (
+                spreads[spreads.sum(axis=1).argmin()],
+                FALSE_SHARE * min(breadth, used.shape[1]),
+            )
         top = 10 * spreads.max()
         if top < 1e-12:
             return 0.0
@@ -201,7 +219,10 @@ def _components(solution: FantopeSolution, covariance: Array, count: int) -> Arr
     for label in np.unique(labels):
         block = np.flatnonzero(labels == label)
         if rank := round(projector[block, block].sum()):
-            basis, used = np.linalg.svd(vectors[block], full_matrices=False)[0][:, :rank], solution.support[block]
+            basis, used = (
+                np.linalg.svd(vectors[block], full_matrices=False)[0][:, :rank],
+                solution.support[block],
+            )
             found = np.zeros((rank, len(covariance)))
             found[:, used] = (basis @ np.linalg.eigh(basis.T @ covariance[np.ix_(used, used)] @ basis)[1]).T
             rows.append(found)

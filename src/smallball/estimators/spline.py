@@ -37,13 +37,15 @@ class SplineRegressor(Smoother):
         The derivative that is penalized. The spline has degree ``2 * order - 1``, so 2 gives a cubic.
     max_knots : int
         Knots stand at quantiles of the distinct x, and their number grows up to this until the fit has
-        several for each degree of freedom. Few distinct values all become knots.
+        several for each degree of freedom. Few distinct values all become knots. On many rows, "auto" takes
+        only a handful of knots if that lowers the estimated error.
     loss, level, tol, max_iter, random_state, verbose
         As in `Regressor`.
 
     Attributes
     ----------
-    knots_ : ndarray
+    knots_, unit_knots_ : ndarray
+        In the units of x, and scaled to run from 0 to 1.
     spline_coef_ : ndarray
         The coefficients of the B-splines on `knots_`, with the end knots repeated.
     alpha_, dual_gap_, converged_, df_, noise_level_, risk_, risk_interval_, path_, n_iter_
@@ -89,37 +91,39 @@ class SplineRegressor(Smoother):
                 f"are {len(distinct)} among the {len(x)} sample(s)."
             )
         if abs(np.log10(span)) * (2 * order - 1) > 120:
-            raise ValueError(f"x spans {span:.0e}, which puts alpha out of range at order {order}: rescale x.")
+            raise ValueError(
+                f"x spans {span:.0e}, which puts alpha out of range at order {order}: rescale x."
+            )
         tuned = isinstance(self.alpha, str)
         count, density = (TUNED_KNOTS, TUNED_DENSITY) if tuned else (GIVEN_KNOTS, GIVEN_DENSITY)
         place, few = placement(distinct), None
-        if self.alpha == "auto" and self.loss == "squared" and sample.y.ndim == 1 and most > count:
-            few = fewer_knots(x, sample.y, sample.weights, order, place, count) if len(distinct) >= BINS else None
+        plain = self.alpha == "auto" and self.loss == "squared" and sample.y.ndim == 1
+        if plain and most > count and len(distinct) >= BINS:
+            few = fewer_knots(x, sample.y, sample.weights, order, place, count)
         while True:
             count = min(len(distinct) if len(distinct) <= 2 * count else count, most)
             knots = place(few or count)
             design = SplineDesign(x, knots, order, sample.weights)
             roughness = (np.arange(design.shape[1]) >= order - 1) * span ** (1.0 - 2 * order)
             found = self._solve(design, SquaredL2(roughness), sample)
-            spline = design.mix @ coefficients(found) + found.solution.intercept
+            unfinished = tuned and _misses_detail(found, design, sample, len(knots))
+            if unfinished:
+                found = self._deeper(found)
+                unfinished = _misses_detail(found, design, sample, len(knots))
             df = found.solution.df / found.setup.outputs
-            if count == len(distinct):
-                break
-            if count == most:
-                if df > 0.8 * count and most == SplineRegressor.max_knots:
-                    warnings.warn(f"The fit uses up its {most} knots: raise max_knots.", stacklevel=3)
-                break
-            residuals = sample.y - found.setup.loss.predict(design.splines @ spline)
-            if count >= density * df and not (tuned and has_finer_detail(residuals, sample.weights, len(knots))):
+            if count in (most, len(distinct)) or (count >= density * df and not unfinished):
                 break
             few, count = None, count if few else 2 * count
-        self.knots_, self.spline_coef_, self._unit_knots = low + span * knots, spline, knots
+        if df > 0.8 * count and len(distinct) > count == SplineRegressor.max_knots:
+            warnings.warn(f"The fit uses up its {count} knots: raise max_knots.", stacklevel=3)
+        self.knots_, self.unit_knots_ = low + span * knots, knots
+        self.spline_coef_ = design.mix @ coefficients(found) + found.solution.intercept
         return found
 
     def _function(self, X: Array, derivative: int = 0) -> Array:
         low, span = self.knots_[0], np.ptp(self.knots_)
         degree = len(self.spline_coef_) - len(self.knots_) + 1
-        spline = BSpline(padded(self._unit_knots, degree), self.spline_coef_, degree)
+        spline = BSpline(padded(self.unit_knots_, degree), self.spline_coef_, degree)
         x = (X[:, 0] - low) / span
         # SciPy looks for each point's interval from that of the point before.
         order = np.argsort(x)
@@ -134,3 +138,10 @@ class SplineRegressor(Smoother):
 
     def _facts(self) -> dict[str, str]:
         return {"spline": f"degree {2 * self.order - 1}, {len(self.knots_):,} knots", **super()._facts()}
+
+
+def _misses_detail(found: Fit, design: SplineDesign, sample: Sample, knots: int) -> bool:
+    fitted = design.matvec(coefficients(found).T).T + found.solution.intercept
+    return has_finer_detail(
+        sample.y - found.setup.loss.predict(fitted), sample.weights, min(knots, len(fitted) // 2)
+    )

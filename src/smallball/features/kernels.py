@@ -66,7 +66,7 @@ def require_psd(matrix: Array) -> None:
     except np.linalg.LinAlgError:
         least = np.linalg.eigvalsh(matrix)[0]
         raise ValueError(
-            f"{NOT_PSD}: its matrix has the eigenvalue {least:.3g}. Is it a distance, rather than a similarity?"
+            f"{NOT_PSD}: its matrix has the eigenvalue {least:.3g}. Is it a distance, not a similarity?"
         ) from None
 
 
@@ -99,7 +99,7 @@ class KernelFactor:
 
     @property
     def remainder(self) -> float:
-        """The mean diagonal of what F leaves out. Over alpha, it bounds the degrees of freedom that are lost."""
+        """The mean diagonal of what F leaves out. Over alpha, it bounds the degrees of freedom lost."""
         return float(self._chances().sum())
 
     @property

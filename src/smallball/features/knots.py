@@ -37,7 +37,9 @@ def fewer_knots(
     starts = np.unique(np.searchsorted(x, place(BINS)))
     masses = np.add.reduceat(weights, starts)
     x, y = (np.add.reduceat(values * weights, starts) / masses for values in (x, y - weights @ y))
-    errors = {count: SplineDesign(x, place(count), order, masses).least_error(y, noise) for count in (*FEW, many)}
+    errors = {
+        count: SplineDesign(x, place(count), order, masses).least_error(y, noise) for count in (*FEW, many)
+    }
     errors[many] -= MARGIN * noise
     best = min(errors, key=errors.__getitem__)
     return None if best == many else best

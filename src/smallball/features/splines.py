@@ -1,5 +1,6 @@
 """A spline basis in which the roughness penalty is a plain sum of squares."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ def _gram(splines: Any, weights: Array) -> Array:
     first, width = splines.indices[:: values.shape[1]], values.shape[1]
     bounds = np.flatnonzero(np.diff(first, prepend=-1, append=-1))
     gram, weighted = np.zeros((count, count)), values * weights[:, None]
-    for start, stop in zip(bounds[:-1], bounds[1:], strict=True):
+    for start, stop in pairwise(bounds):
         corner = slice(first[start], first[start] + width)
         gram[corner, corner] += weighted[start:stop].T @ values[start:stop]
     return gram
