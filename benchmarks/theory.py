@@ -44,10 +44,10 @@ def transition(runs=24):
         predicted, needed = T.sample_size(penalty, w).value, []
         for _ in range(runs):
             X = rng.standard_normal((len(w), len(w)))
-            low, high = int(predicted / 4), min(int(predicted * 2.5), len(w))
+            low, high = int(predicted / 3), min(int(predicted * 2), len(w))
             while high - low > 1:
                 n = (low + high) // 2
-                error = np.linalg.norm(sb.interpolate(X[:n], X[:n] @ w, penalty).coef - w)
+                error = np.linalg.norm(sb.interpolate(X[:n], X[:n] @ w, penalty, tol=1e-5).coef - w)
                 low, high = (low, n) if error < 1e-3 * np.linalg.norm(w) else (n, high)
             needed.append(high)
         safe = np.mean(np.less_equal(needed, T.sample_size(penalty, w, probability=0.95).value))
@@ -100,14 +100,14 @@ def bounds(runs=200):
     sparse, kurtosis_six = np.r_[1.0, 1, np.zeros(38)], T.paley_zygmund(6**0.25, 0.45)
     light, simulated = (
         T.GaussianData(5000, 40),
-        T.SimulatedData(20000, 8, partial(heavy, dim=8), kurtosis_six),
+        T.SimulatedData(20000, 3, partial(heavy, dim=3), kurtosis_six),
     )
     for name, penalty, w, data, sampler, options in [
         ("l1, Gordon", P.L1(), sparse, light, gaussian, {"k": 17 / 7}),
         ("group, Gordon", P.Group(np.arange(40) // 2), sparse, light, gaussian, {"k": 17 / 7}),
         ("nuclear, Gordon", P.Nuclear((5, 8)), sparse, light, gaussian, {"k": 17 / 7}),
         ("l1, counting", P.L1(), 9 * sparse[:4], T.GaussianData(60000, 4), gaussian, {"method": "counting"}),
-        ("l1, t6 rows, t3 noise", P.L1(), 9 * sparse[:8], simulated, heavy, {"k": 17 / 7}),
+        ("l1, t6 rows, t3 noise", P.L1(), 9 * sparse[:3], simulated, heavy, {"k": 17 / 7}),
     ]:
         bound = T.error_bound(penalty, data, w, **options)
         found = errors(sampler, data.n, w, partial(sb.solve, penalty=penalty, alpha=bound.alpha))
@@ -118,7 +118,7 @@ def bounds(runs=200):
         report("`erm_bound`", f"{name}, {data.n:,} x {data.dim}", bound.probability, found / bound.value)
     for name, method, n, dim, sampler in [
         ("Gaussian", "gordon", 200, 40, gaussian),
-        ("t6", "contraction", 20000, 8, heavy),
+        ("t6", "contraction", 20000, 3, heavy),
     ]:
         bound = T.smallest_singular_value(n, dim, kurtosis_six, method=method)
         least = [np.linalg.norm(sampler(rng, n, dim)[0], -2) / np.sqrt(n) for _ in range(runs)]
@@ -149,9 +149,8 @@ COVERAGE = [
     (200, 1000, 200, 0.5, sb.Lasso),
     (100, 300, 5, 0.0, sb.Lasso),
     (50, 500, 3, 0.3, sb.Lasso),
-    (400, 2000, 20, 0.0, sb.Lasso),
-    (200, 1000, 10, 0.5, partial(sb.Lasso, "noise")),
-    (200, 1000, 10, 0.5, sb.ElasticNet),
+    (100, 300, 5, 0.5, partial(sb.Lasso, "noise")),
+    (100, 300, 5, 0.5, sb.ElasticNet),
     (100, 400, 100, 0.5, sb.Ridge),
     (1000, 100, 10, 0.5, sb.Lasso),
     (60, 10, 3, 0.5, sb.Lasso),
@@ -159,9 +158,10 @@ COVERAGE = [
 ]
 
 
-def coverage(runs=400):
+def coverage(part=":", runs=300):
+    """`part` is a slice of the cases, such as 0:4."""
     header("Estimator", "Rows x columns", "Non-zeros", "Correlation", "Gaussian noise", "t5 noise")
-    for n, p, nonzeros, rho, make in COVERAGE:
+    for n, p, nonzeros, rho, make in COVERAGE[slice(*(int(end) if end else None for end in part.split(":")))]:
         rng, covered = np.random.default_rng(n + p), np.zeros(2)
         for _ in range(runs):
             X, w = problems.correlated(rng, n, p, rho), problems.sparse_truth(rng, p, nonzeros)

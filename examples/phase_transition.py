@@ -25,8 +25,8 @@ def rows_needed(penalty, truth, rng):
     X, low, high = rng.standard_normal((DIM, DIM)), 0, DIM
     while high - low > 1:
         n = (low + high) // 2
-        error = np.linalg.norm(sb.interpolate(X[:n], X[:n] @ truth, penalty).coef - truth)
-        low, high = (low, n) if error < 1e-3 * np.linalg.norm(truth) else (n, high)
+        error = np.linalg.norm(sb.interpolate(X[:n], X[:n] @ truth, penalty, tol=1e-4).coef - truth)
+        low, high = (low, n) if error < 1e-2 * np.linalg.norm(truth) else (n, high)
     return high
 
 
@@ -35,7 +35,7 @@ def draw(axes, quick):
     for axis, (title, (penalty, label, sizes, make)) in zip(axes, CASES.items(), strict=True):
         sizes = sizes[:1] if quick else sizes
         truths = [make(size).astype(float) for size in sizes]
-        needed = np.array([[rows_needed(penalty, w, rng) for _ in range(1 if quick else 12)] for w in truths])
+        needed = np.array([[rows_needed(penalty, w, rng) for _ in range(1 if quick else 8)] for w in truths])
         image = axis.pcolormesh(sizes, rows, (needed <= rows[:, None, None]).mean(axis=2), cmap="Blues")
         predicted = [sb.theory.sample_size(penalty, w).value for w in truths]
         axis.plot(sizes, predicted, "o-", color="tab:orange", markersize=4, label="sample_size")

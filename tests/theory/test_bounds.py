@@ -177,12 +177,12 @@ def test_the_slow_rate_never_fails(penalty):
         assert penalty.value(coef) <= size.value
 
 
-def test_noise_alpha_is_exceeded_as_often_as_stated():
+def test_noise_alpha_is_exceeded_no_more_often_than_stated():
     rng = np.random.default_rng(7)
     X = rng.standard_normal((40, 60))
     alpha = T.noise_alpha(X, P.L1(), 3.0, delta=0.1)
     sizes = np.abs(3 * rng.standard_normal((5000, 40)) @ X / 40).max(axis=1)
-    assert np.mean(sizes > alpha.value) == pytest.approx(0.1, abs=0.03)
+    assert 0.06 < np.mean(sizes > alpha.value) <= 0.1
     width, reach = T.gaussian_width(P.L1(), 60, cov=X.T @ X / 40), np.sqrt((X**2).mean(axis=0).max())
     assert alpha.value < T.concentration_alpha(width, reach, 40, noise=3, delta=0.1).value < 2 * alpha.value
 

@@ -16,7 +16,7 @@ GAUSSIAN = 2.0
 # A small sample tends to miss its tails, so it is pooled with this many rows of slightly heavy ones.
 PRIOR, PRIOR_ROWS = 3.0, 15
 # What selection adds to the dispersion, for each share of the rows that df uses. It is from simulated lassos.
-JITTER = 1.5
+JITTER = 1.0
 # Leverages are computed while the rows times the squared support stay below this, and count up to a cap.
 LEVERAGE_WORK, LEVERAGE_CAP = 2**23, 0.9
 

@@ -106,7 +106,7 @@ def error_bound(
     if r < np.inf:
         sparsity, unit = 1 - 2 * constant * r / rho, radius.m * r**2
         low, high = strength_window(sparsity=sparsity, k=k)
-        window = low * unit / rho, high * unit / rho
+        window = float(low * unit / rho), float(high * unit / rho)
         alpha = window[0] * float(np.sqrt(high / low)) if alpha is None else alpha
         where, strength = regime(alpha, window), alpha * rho / unit
         factor = spread = error_factor(strength, slack=gap / unit, sparsity=sparsity, k=k).value

@@ -56,7 +56,10 @@ def noise_alpha(
         c, "c", 1, closed="low"
     )
     quantile, stderr = simulated_quantile(sizes / ball.root, delta)
-    return Bound(quantile, stderr, "calibrated" if noise.ndim else "literal", probability=1 - delta)
+    # The margin keeps the luck of the draws from raising the chance of failure.
+    return Bound(
+        quantile + 2 * stderr, stderr, "calibrated" if noise.ndim else "literal", probability=1 - delta
+    )
 
 
 def concentration_alpha(
