@@ -20,7 +20,8 @@ def entry(name, item):
     text = f"{signature(name, item)}\n\n{inspect.getdoc(item)}"
     for method, function in vars(item).items() if inspect.isabstract(item) else ():
         if inspect.isfunction(function) and function.__doc__ and not method.startswith("_"):
-            text += f"\n\n{signature('.' + method, function)}\n{textwrap.indent(inspect.getdoc(function), '    ')}"
+            about = textwrap.indent(inspect.getdoc(function), "    ")
+            text += f"\n\n{signature('.' + method, function)}\n{about}"
     return f"### {name}\n\n```text\n{text}\n```\n"
 
 

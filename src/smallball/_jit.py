@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,3 +29,7 @@ def subroutine(function: F) -> F:
     It is spared reference counts, which are slow where many arrays are passed in an inner loop.
     """
     return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+# In a kernel, a bare integer literal is a type of its own, and each subroutine is compiled again for it.
+integer: Callable[[Any], int] = np.int64  # type: ignore[assignment]

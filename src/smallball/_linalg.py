@@ -4,6 +4,7 @@ Dense algebra goes through NumPy. SciPy ships a second BLAS, and the two thread 
 """
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def largest_eigenvalue(apply: Callable[[Array], Array], dim: int, iterations: in
     return value
 
 
-def root(function: Callable[[float], float], low: float, high: float, precision: float = 1e-15) -> float:
+def root(function: Callable[[float], Any], low: float, high: float, precision: float = 1e-15) -> float:
     """Where a falling function crosses zero, or the end of the interval that is nearest to that."""
     from scipy.optimize import brentq  # Slow to import, and most fits never need it.
 

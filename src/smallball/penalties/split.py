@@ -142,7 +142,9 @@ class Split:
         def done() -> bool:
             w, value = self.primal(admm.x, admm.parts)
             if value > 0:
-                bounds[0] = max(bounds[0], z @ w / (np.sqrt(2 * value) if self.inner.degree == 2 else value))
+                bounds[0] = max(
+                    bounds[0], float(z @ w) / (value if self.inner.degree == 1 else (2 * value) ** 0.5)
+                )
             if (pull := z @ (self.matrix.T @ admm.dual)[: self.dim]) > 0:
                 bounds[1] = min(bounds[1], self.dual_bound(z, admm.dual / pull))
             return bounds[1] <= bounds[0] * (1 + precision)

@@ -60,7 +60,7 @@ class TV(Composite):
     def prox(self, v: Array, step: float) -> Array:
         if not self.is_chain:
             return super().prox(v, step)
-        line = np.require(v, float, "CW").ravel()
+        line = np.require(v, float, ["C", "W"]).ravel()
         # Past this step the answer is the mean anyway, and a larger one would only cost digits.
         most = len(line) * float(np.ptp(line))
         return (chain_prox(line, min(float(step), most)) if step else line.copy()).reshape(np.shape(v))

@@ -1,19 +1,56 @@
 """Solvers, and the driver that chooses among them and decides when they stop."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
+from .active_set import ActiveSet
 from .base import Settings, Solver
+from .block_descent import BlockDescent
+from .cluster_descent import ClusterDescent
+from .conjugate_gradient import ConjugateGradient
+from .direct import Direct
 from .driver import Driver, Stretch
+from .euclidean import Euclidean
+from .fully_corrective import FullyCorrective
+from .image_tv import ImageTV
+from .lifted import Lifted
+from .local_descent import LocalDescent
+from .newton_path import NewtonPath
+from .per_output import PerOutput
+from .piecewise_linear import PiecewiseLinear
+from .prox_newton import ProxNewton
+from .proximal_gradient import ProximalGradient
+from .quasi_newton import QuasiNewton
+from .ray_newton import RayNewton
+from .rescaled import Rescaled
+from .simplex import Simplex
+from .sparse_descent import SparseDescent
+from .spectral import Spectral
+from .splitting import Splitting
+from .working_set import WorkingSet
 
 __all__ = ["SOLVERS", "Driver", "Settings", "Solver", "Stretch"]
 
 # The driver takes the first that does not refuse.
-ORDER = """rescaled local_descent direct per_output spectral euclidean conjugate_gradient lifted fully_corrective simplex piecewise_linear
-working_set quasi_newton newton_path prox_newton active_set sparse_descent block_descent cluster_descent ray_newton image_tv splitting
-proximal_gradient"""
-SOLVERS: tuple[type[Solver], ...] = tuple(
-    getattr(import_module(f".{name}", __name__), name.title().replace("_", "").replace("Tv", "TV"))
-    for name in ORDER.split()
-    if find_spec(f".{name}", __name__)
+SOLVERS: tuple[type[Solver], ...] = (
+    Rescaled,
+    LocalDescent,
+    Direct,
+    PerOutput,
+    Spectral,
+    Euclidean,
+    ConjugateGradient,
+    Lifted,
+    FullyCorrective,
+    Simplex,
+    PiecewiseLinear,
+    WorkingSet,
+    QuasiNewton,
+    NewtonPath,
+    ProxNewton,
+    ActiveSet,
+    SparseDescent,
+    BlockDescent,
+    ClusterDescent,
+    RayNewton,
+    ImageTV,
+    Splitting,
+    ProximalGradient,
 )

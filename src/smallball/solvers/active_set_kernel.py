@@ -8,7 +8,7 @@ zero, which lets them vectorize.
 
 import numpy as np
 
-from .._jit import kernel, subroutine
+from .._jit import integer, kernel, subroutine
 from .._types import Array
 
 # A column with less than this share of its square outside the span of the active ones counts as inside.
@@ -178,7 +178,7 @@ def follow(
     `C` holds one c for all, or one for each. `size` is the root mean square of y. Fills `coefs`, and returns
     the number of its rows that are solved and the rounds taken: at most `budget` a row, and `burst` in all.
     """
-    m, k, rounds = C.shape[1], np.int64(0), 0
+    m, k, rounds = C.shape[1], integer(0), 0
     active, new, stuck = np.empty(m, np.int64), np.empty(m, np.int64), np.full(m, -1, np.int64)
     signs, ridge, rhs, norms = np.zeros(m), np.zeros(m), np.zeros(m), np.zeros(m)
     g, d, z, scores = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
@@ -190,7 +190,7 @@ def follow(
             w[j] = 0
 
     for t in range(len(l1)):
-        c, count = C[min(t, len(C) - 1)], np.int64(0)
+        c, count = C[min(t, len(C) - 1)], integer(0)
         for j in range(m):
             if t == 0 or l2[t] != l2[t - 1]:  # Otherwise an active column keeps its sign, even at zero.
                 signs[j] = np.sign(w[j])
@@ -202,17 +202,17 @@ def follow(
                 if w[j] != 0:
                     count = _insert(new, scores, count, m, j, abs(w[j]) * norms[j])
                     g[j], w[j], signs[j] = w[j], 0, 0
-            k = _add(G, ridge, rhs, R, np.int64(0), z, active, new[:count], B)
+            k = _add(G, ridge, rhs, R, integer(0), z, active, new[:count], B)
             for i in range(k):
                 w[active[i]], signs[active[i]] = g[active[i]], np.sign(g[active[i]])
         else:
             for i in range(k):
                 B[0, i] = rhs[active[i]]
-            _forward(R, k, B, np.int64(1))
+            _forward(R, k, B, integer(1))
             for i in range(k):
                 z[i] = B[0, i]
 
-        count, limit = np.int64(0), min(burst, rounds + budget)
+        count, limit = integer(0), min(burst, rounds + budget)
         while True:
             while True:  # Go to the minimizer for these signs, shedding columns that change sign on the way.
                 _backward(R, k, z, d)
@@ -233,7 +233,7 @@ def follow(
             rounding = size
             for i in range(k):
                 rounding += abs(w[active[i]]) * norms[active[i]]
-            count, most = np.int64(0), min(m, 8 + k // 8)
+            count, most = integer(0), min(m, 8 + k // 8)
             for j in range(m):
                 if signs[j] == 0 and norms[j] > 0 and stuck[j] != t:
                     excess = (g[j] if positive else abs(g[j])) - l1[t] * factors[j] * (1 + 1e-11)
@@ -251,7 +251,7 @@ def follow(
             k = _add(G, ridge, rhs, R, k, z, active, new[:count], B)
             if k == before:
                 # The worst violator is a mix of active columns, so it can replace one at no cost in fit.
-                j, count = new[0], np.int64(1)
+                j, count = new[0], integer(1)
                 _add(G, ridge, rhs, R, k, z, active, new[:1], B)
                 _backward(R, k, B[0], d)
                 for i in range(k):

@@ -1,5 +1,7 @@
 """Total variation on large images and volumes."""
 
+from typing import Any
+
 import numpy as np
 
 from .._types import Array
@@ -24,7 +26,6 @@ class ImageTV(ProximalGradient):
         self.denoises = is_denoising(problem)
         super().__init__(problem, settings, start)
         self.positive, self.tv = isinstance(problem.penalty, Positive), _tv(problem)
-        assert isinstance(self.tv, TV)
         self.grid = Grid(self.tv.grid(problem.dim), self.tv.channels, self.tv.isotropic, self.positive)
 
     @classmethod
@@ -74,6 +75,6 @@ class ImageTV(ProximalGradient):
         self.grid.aim(v, step, precise=rounding > self.settings.target / 2)
 
 
-def _tv(problem: Problem) -> object:
+def _tv(problem: Problem) -> Any:
     penalty = problem.penalty
     return penalty.base if isinstance(penalty, Positive) else penalty

@@ -35,7 +35,7 @@ class Grid:
         digits count. Single precision, which is twice as fast, is therefore enough unless asked otherwise.
         """
         self.v, self.step = (
-            np.require(v.reshape(-1, self.layout[0]).T, float, "CW").reshape(self.layout),
+            np.require(v.reshape(-1, self.layout[0]).T, float, ["C", "W"]).reshape(self.layout),
             float(step),
         )
         self.dual = self.dual.astype(float if precise else np.float32, copy=False)

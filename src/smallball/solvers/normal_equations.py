@@ -35,7 +35,7 @@ class NormalEquations:
         diagonal = self.normal.diagonal()
         # Where A'A is a multiple of the identity, the system can be solved on the shorter side of the design.
         self.multiple = (
-            diagonal[0] if self.normal.count_nonzero() == len(diagonal) and not np.ptp(diagonal) else None
+            diagonal[0] if self.normal.count_nonzero() == len(diagonal) and not np.ptp(diagonal) else 0.0
         )
         if self.multiple:
             self.design, self.outputs = shared_base(data)
@@ -64,7 +64,7 @@ class NormalEquations:
     def _invert(self, rho: float) -> Array:
         n, p = self.design.shape
         if self.wide:
-            return np.linalg.inv(self._outer + np.diag(np.full(n, rho * self.multiple / self.weights)))
+            return np.linalg.inv(self._outer + np.eye(n) * (rho * self.multiple / self.weights))
         system = self.design.gram(self.weights) + rho * (
             self.multiple * np.eye(p) if self.multiple else self.normal
         )

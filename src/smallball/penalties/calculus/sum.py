@@ -129,7 +129,7 @@ class Sum(Composite):
     @cached_property
     def _kinked(self) -> Penalty:
         """The terms that have a slope at zero. They alone decide where the solution vanishes."""
-        kinks = []
+        kinks: list[Penalty] = []
         for part in self.parts:
             base, factor = unscaled(part)
             if part.degree is None and isinstance(base, Coordinatewise):
