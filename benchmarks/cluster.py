@@ -1,4 +1,4 @@
-"""A local Dask cluster of two processes: python benchmarks/cluster.py [large|peer]..."""
+"""A local Dask cluster of two processes: python benchmarks/cluster.py [large|peer|admm]..."""
 
 import os
 import signal
@@ -71,17 +71,17 @@ def large(rows=6_000_000, limit=400e6):
             "passes",
             "from the in-memory fit",
         )
-        for case, alpha in (("tuned lasso", "auto"), ("a worker killed", "auto"), ('rule "noise"', "noise")):
+        for case in ("tuned lasso", "a worker killed"):
             (folder / "reads").write_bytes(b"")
             if "killed" in case:
                 threading.Thread(target=kill).start()
-            seconds, model = clock(lambda alpha=alpha: sb.Lasso(alpha).fit(lazy, y))
+            seconds, model = clock(lambda: sb.Lasso().fit(lazy, y))
             difference = np.abs(model.coef_ - sb.Lasso(model.alpha_).fit(X, y).coef_).max()
             row(case, seconds, (folder / "reads").stat().st_size / blocks, float(difference))
         assert victim not in client.run(os.getpid).values()
 
 
-def peer(rows=1_000_000):
+def peer(rows=1_000_000, admm=False):
     """The data are persisted in the workers, which suits dask-ml. It is given the alpha that we chose."""
     from dask_ml.linear_model import LinearRegression
 
@@ -94,7 +94,7 @@ def peer(rows=1_000_000):
         exact = sb.Lasso(model.alpha_, standardize=False).fit(X, y).coef_
         header(f"{rows:,} x {COLUMNS}", "seconds", "times ours", "from the exact solution")
         row("smallball, tuned", ours, 1.0, float(np.abs(model.coef_ - exact).max()))
-        for solver in ("proximal_grad", "admm"):
+        for solver in ("proximal_grad", "admm")[: 1 + admm]:
             # dask-ml sums the squared errors, where we halve their mean.
             other = LinearRegression(penalty="l1", C=1 / (2 * rows * model.alpha_), solver=solver)
             seconds, _ = clock(lambda other=other: other.fit(lazy, response))
@@ -103,4 +103,4 @@ def peer(rows=1_000_000):
 
 if __name__ == "__main__":
     for case in sys.argv[1:] or ["large", "peer"]:
-        {"large": large, "peer": peer}[case]()
+        {"large": large, "peer": peer, "admm": lambda: peer(admm=True)}[case]()

@@ -51,6 +51,7 @@ def write(file, case):
             pl.when(pl.col("x40") < 2).then("x40"),
         )
     frame.write_csv(file, float_precision=None if case == "tall" else 5)
+    os.sync()  # Or writing to disk would take a core from the runs.
     return w[:10]
 
 

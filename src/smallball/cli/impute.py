@@ -78,7 +78,7 @@ def _complete(table: Table, usable: list[Recognized]) -> list[Array]:
         for (column, values), width in zip(usable, widths, strict=True)
     ]
     progress.stage("filling the gaps")
-    completed = np.split(Imputer().fit_transform(np.hstack(blocks)), np.cumsum(widths)[:-1], axis=1)
+    completed = np.split(Imputer(clip=True).fit_transform(np.hstack(blocks)), np.cumsum(widths)[:-1], axis=1)
     return [
         block.argmax(axis=1) if isinstance(column, Categories) else block[:, 0]
         for (column, _), block in zip(usable, completed, strict=True)
