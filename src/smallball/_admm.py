@@ -21,6 +21,8 @@ class Admm:
     identity. After `run`, `parts` is near ``A x``, and `dual` is a subgradient of ``alpha * g`` there.
     """
 
+    state: Array
+
     def __init__(
         self,
         prox: Callable[[Array, float], Array],

@@ -45,7 +45,7 @@ class Frozen:
         return hash(type(self))
 
     def __repr__(self) -> str:
-        defaults = {f.name: f.default for f in fields(self)} if is_dataclass(self) else {}
+        defaults: dict[str, Any] = {f.name: f.default for f in fields(self)} if is_dataclass(self) else {}
         with np.printoptions(threshold=8, edgeitems=2, precision=3):
             shown = [
                 f"{name}={value!r}"

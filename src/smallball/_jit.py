@@ -28,7 +28,8 @@ def subroutine(function: F) -> F:
 
     It is spared reference counts, which are slow where many arrays are passed in an inner loop.
     """
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(**(_OPTIONS | bare))(function)
 
 
 # In a kernel, a bare integer literal is a type of its own, and each subroutine is compiled again for it.

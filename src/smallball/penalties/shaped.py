@@ -1,7 +1,6 @@
 """Checks for penalties on a matrix or an image."""
 
 import math
-import numbers
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,7 @@ import numpy as np
 
 def checked_shape(shape: Any, lengths: tuple[int, ...]) -> tuple[int, ...]:
     sizes = tuple(np.atleast_1d(shape).tolist())
-    if len(sizes) not in lengths or not all(
-        isinstance(size, numbers.Integral) and size > 0 for size in sizes
-    ):
+    if len(sizes) not in lengths or not all(isinstance(size, int) and size > 0 for size in sizes):
         raise ValueError(f"shape must be {' or '.join(map(str, lengths))} positive integers, got {shape!r}.")
     return tuple(map(int, sizes))
 
