@@ -27,7 +27,8 @@ def test_a_sparse_truth_gets_the_refit():
     assert model.shares_["refit"] > 0.3 > model.shares_["ridge"]
     assert error(model, w) < error(sb.Lasso().fit(X, y), w) / 2
     assert model.risk_ == pytest.approx(1 + error(model, w), rel=0.3)
-    assert "tails are light" in model.summary()
+    assert model.robust_share_ <= 0.5
+    assert "% refit" in model.summary()
 
 
 def test_a_dense_truth_gets_ridge():

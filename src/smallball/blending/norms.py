@@ -50,7 +50,7 @@ class Blender:
         self.setup, self.tol, self.max_iter = setup, tol, max_iter
         data = setup.problem.data
         self.rows = 1 / float(np.vecdot(data.weights, data.weights)) if np.ndim(data.weights) else setup.rows
-        # A column whose spread comes from a few rows is poorly measured, and wild on new rows: shrink it more.
+        # A column whose spread comes from a few rows is poorly measured and wild on new rows: shrink it more.
         ample = setup.rows > AMPLE_ROWS * setup.features or not data.design.has_columns
         doubts = None if ample else np.maximum(_kurtosis(data.design, data.weights) / 3, 1) ** 0.25
         self.l1 = L1(doubts)

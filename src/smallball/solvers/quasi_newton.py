@@ -26,7 +26,8 @@ class QuasiNewton(NewtonPath):
     @classmethod
     def refuses(cls, problem: Problem) -> str | None:
         (n, p), penalty = problem.data.design.shape, problem.penalty
-        if type(problem.data.loss) not in KINDS or max(n, p / 2) * p > LARGEST:
+        small = problem.data.design.in_memory and max(n, p / 2) * p <= LARGEST
+        if type(problem.data.loss) not in KINDS or not small:
             return "needs a small design and the logistic, Poisson or Huber loss"
         if isinstance(penalty, Coordinatewise) and not penalty.shares[0]:
             return "needs a penalty with an l1 part"
