@@ -77,7 +77,11 @@ def refit(entries: Entries, y: Array, model: ColumnModel, tol: float, passes: in
     fitted, totals = np.zeros(len(y)), entries.column_sums(y**2)
     for done in range(passes):
         size = model.rank + 1
-        grams, pulls, overall = np.zeros(model.moments.shape), np.zeros((n, size)), np.zeros(model.moments.shape[1])
+        grams, pulls, overall = (
+            np.zeros(model.moments.shape),
+            np.zeros((n, size)),
+            np.zeros(model.moments.shape[1]),
+        )
         before, fitted = fitted, np.empty(len(y))
         for band, span, scores, moments in model.infer(entries, y):
             grams += band.pattern.T @ moments

@@ -108,6 +108,6 @@ class FourierRegressor(Smoother):
         periods = numeric_array(np.nan if self.period is None else self.period, "period").astype(float)
         if periods.shape not in ((), (inputs,)) or (periods <= 0).any() or np.isinf(periods).any():
             raise ValueError(
-                f"period must be positive: one number, or one for each of {inputs} columns; got {self.period!r}."
+                f"period must be one positive number, or {inputs}, one a column; got {self.period!r}."
             )
         return np.broadcast_to(periods, inputs)

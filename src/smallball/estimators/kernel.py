@@ -14,6 +14,7 @@ from .._linalg import slices
 from .._types import Array
 from ..designs import Dense
 from ..features.kernels import NAMES, KernelFactor, evaluate, require_psd
+from ..losses import Squared, as_loss
 from ..penalties import SquaredL2
 from ..problems.columns import is_constant
 from .smoother import LARGEST_FEATURES, Fit, Sample, Smoother, coefficients, integer
@@ -198,6 +199,10 @@ class KernelRegressor(Smoother):
         # Rows are drawn by the rank of y, so that their order does not matter.
         order = np.argsort(sample.y.reshape(len(sample.y), -1)[:, 0], kind="stable")
         few = sample.take(order[rng.permutation(len(order))[:SEARCH_ROWS]])
+        if type(loss := as_loss(self.loss)) is not Squared and loss.of_residuals:
+            # The search uses the squared loss, which is far faster, so it must not see the outliers.
+            low, high = np.quantile(few.y, [0.1, 0.9], axis=0)
+            few = few._replace(y=np.clip(few.y, low - (high - low) / 4, high + (high - low) / 4))
         pilot = replace(self, alpha="auto" if isinstance(self.alpha, str) else self.alpha, loss="squared")
         typical, steps = self._grid(few.X)
         seed, base = rng.integers(2**63), 2.0 if self.kernel in ("rbf", "polynomial") else np.sqrt(2)
