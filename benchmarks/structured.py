@@ -218,10 +218,12 @@ def tuned_slope(shape):
 
     X, y, truth = scattered(*shape)
     folds = np.array([np.array_split(np.arange(len(y)), 10)], dtype=object)
-    seconds, (_, best) = timed(
-        lambda: sortedl1.Slope().cv(X, y, predefined_folds=folds, q=[0.1], refit=True), 0.3
-    )
-    tuned(shape, X, y, truth, sb.Slope(), seconds, best.coef_)
+
+    def peer():
+        found = sortedl1.Slope().cv(X, y, predefined_folds=folds, q=[0.1])
+        return sortedl1.Slope(alpha=found.alphas[0][np.argmin(found.means[0])]).fit(X, y).coef_
+
+    tuned(shape, X, y, truth, sb.Slope(), *timed(peer, 0.3))
 
 
 def cone_fit(shape):
@@ -241,6 +243,7 @@ def cone_fit(shape):
         scales, limits = cp.Variable(penalty.rays.shape[0], nonneg=True) @ penalty.rays, []
     y = noisy(rng, X @ w)
     alpha = grid(X, y, penalty)[0] / 10
+    sb.solve(X[:20], y[:20], penalty, alpha)
     ours, fit = timed(lambda: sb.solve(X, y, penalty, alpha), 0.5)
     coef, bound = cp.Variable(p), cp.Variable(p)
     objective = cp.sum_squares(y - X @ coef) / (2 * n) + alpha * cp.sum(bound + scales) / 2

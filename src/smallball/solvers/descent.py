@@ -47,6 +47,7 @@ class Descent(Solver):
         self.data = problem.data
         self.operand: Operand | None = None
         self.offer: Candidate | None = None
+        self.failed = np.empty(0, int)
         self.paces = np.array([0.0, 0.3])
         self.sweeps, self.strictness, self.stalled, self.overtime = 0, 1.0, False, 0
 

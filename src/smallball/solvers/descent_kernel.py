@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import kernel, subroutine
+from .._jit import integer, kernel, subroutine
 from .._types import Array
 
 GRAM, DENSE, SPARSE = range(3)
@@ -141,7 +141,7 @@ def _erase(X: Any, state: Array, order: Array, start: int, stop: int) -> None:
 @subroutine
 def _loss(X: Any, x: Array, base: Array, origin: Array) -> tuple[float, float]:
     """The loss at `x` less that at `base`, and the quadratic part of it."""
-    m, n = len(base), np.int64(X.width)
+    m, n = len(base), integer(X.width)
     state, linear, square = x[m:], 0.0, 0.0
     for j in range(m):
         linear += (x[j] - base[j]) * origin[j]
@@ -150,7 +150,7 @@ def _loss(X: Any, x: Array, base: Array, origin: Array) -> tuple[float, float]:
             square -= (x[j] - base[j]) * X.factors[j] * state[X.places[j, 1]] / X.unit
     elif len(X.shares):
         for i in range(len(X.shares)):
-            square += X.shares[i] * (state[i] - state[np.int64(X.means) + i % n]) ** 2
+            square += X.shares[i] * (state[i] - state[integer(X.means) + i % n]) ** 2
     else:
         for i in range(X.tail):
             square += state[i] ** 2
@@ -240,7 +240,7 @@ def _sweep_blocks(
         if not visit & (WARM if blocks.warm[g] else COLD):
             continue
         start, stop, radius = starts[g], starts[g + 1], alpha * blocks.radii[g]
-        _read(X, state, order, np.int64(start), np.int64(stop), v)
+        _read(X, state, order, integer(start), integer(stop), v)
         pull, near, length, size, aligned = 0.0, 0.0, 0.0, 0.0, 0.0
         for k in range(start, stop):
             v[k], w[k] = v[k] + origin[order[k]], x[order[k]]
@@ -262,11 +262,11 @@ def _sweep_blocks(
             # Updating coupled outputs at once can double the curvature.
             safety, diagonal, whole = 2.0 if len(X.shares) and spans[start, 1] < stop else 1.0, 0.0, 0.0
             spherical = True
-            for k in range(np.int64(start), np.int64(stop)):
+            for k in range(integer(start), integer(stop)):
                 probe = X.unit / (X.factors[order[k]] or 1.0)  # It keeps the state near 1.
                 steps[k] = -safety * probe
                 _write(X, blank, order, k, k + 1, steps)
-                _read(X, blank, order, k, np.int64(spans[k, 1]), column)
+                _read(X, blank, order, k, integer(spans[k, 1]), column)
                 _erase(X, blank, order, k, k + 1)
                 for i in range(np.uintp(k), spans[k, 1]):
                     column[i] /= probe
@@ -279,7 +279,7 @@ def _sweep_blocks(
         _minimize_block(blocks, g, alpha, work)
         for k in range(start, stop):
             steps[k], x[order[k]] = w[k] - x[order[k]], w[k]
-        _write(X, state, order, np.int64(start), np.int64(stop), steps)
+        _write(X, state, order, integer(start), integer(stop), steps)
     return error
 
 
@@ -321,13 +321,13 @@ def _sort(order: Array, keys: Array, start: int, stop: int) -> None:
 @subroutine
 def _clusters_value(clusters: Any, x: Array) -> float:
     """The sorted l1 norm. It leaves `clusters.order` and `clusters.levels` sorted for `x`."""
-    order, levels, count, total = clusters.order, clusters.levels, np.int64(0), 0.0
+    order, levels, count, total = clusters.order, clusters.levels, integer(0), 0.0
     for k in range(len(order)):
         j, levels[k] = order[k], 0
         if x[j]:
             order[k], order[count], levels[count] = order[count], j, abs(x[j])
             count += 1
-    _sort(order, levels, np.int64(0), count)
+    _sort(order, levels, integer(0), count)
     for k in range(count):
         total += levels[k] * clusters.weights[k]
     return total
@@ -404,7 +404,7 @@ def _sweep_clusters(
     for chosen in turns:
         if not due[chosen]:
             continue
-        level, top, remaining = abs(x[chosen]), np.int64(0), m
+        level, top, remaining = abs(x[chosen]), integer(0), m
         while remaining > 1:
             top += remaining // 2 * (levels[top + remaining // 2 - 1] > level)
             remaining -= remaining // 2
@@ -535,7 +535,7 @@ def descend(
     Extrapolation needs the same `turns` in every sweep, but a fixed order crawls where all columns share a
     factor, and a random one does not. `paces` holds the last rate of each, and the better one is used.
     """
-    m, length = len(w), np.int64(X.tail) + X.loadings.shape[1]
+    m, length = len(w), integer(X.tail) + X.loadings.shape[1]
     # A point holds the coefficients and then the state, which is linear in them, so points can be mixed.
     points, moves, tables = (
         np.zeros((MEMORY + 2, m + length)),
@@ -557,10 +557,10 @@ def descend(
             for j in range(m):
                 work[0, j] = x[j] - w[j]
             _copy(states[1], states[0])
-            _write(X, states[0], every, np.int64(0), m, work[0])
+            _write(X, states[0], every, integer(0), m, work[0])
             _copy(states[0], x[m:])
 
-        visit, remembered, leap, earlier, reason = np.int64(ALL), np.int64(0), 0.0, np.inf, STALLED
+        visit, remembered, leap, earlier, reason = integer(ALL), integer(0), 0.0, np.inf, STALLED
         for turn in range(patience):
             shuffled = clusters is None and paces[1] < paces[0]
             if shuffled:

@@ -179,7 +179,7 @@ def _sparse_columns(matrix: Any, roots: Array) -> tuple[Array, Array]:
 
 def _plain(values: Array) -> Array:
     """In the one layout that the kernels are compiled for."""
-    return np.require(values, float, "CWA")
+    return np.require(values, float, ["C", "W", "A"])
 
 
 def _padded(rows: int, width: int) -> Array:

@@ -49,7 +49,7 @@ class PerOutput(Solver):
     def propose(self, alphas: Array, budget: int) -> Candidate:
         count = self.stacked.outputs
         alphas = alphas[: max(1, MOST_VALUES // self.problem.dim)]
-        coefs = np.empty((len(alphas), self.stacked.base.shape[1], count))
+        coefs: Array = np.empty((len(alphas), self.stacked.base.shape[1], count))
         dfs, exact, iterations = np.zeros(len(alphas)), True, 0
         for output in range(count):
             if output == len(self.drivers):

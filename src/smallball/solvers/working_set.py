@@ -125,6 +125,8 @@ class WorkingSet(Solver):
         spare = int(np.sqrt(8 * self.problem.dim * together) + len(self.keep) / (2 if self.descends else 3))
         chosen = np.zeros(self.problem.dim, bool)
         chosen[self.keep] = chosen[self.urgent] = chosen[_largest(entry, spare, 0)] = True
+        if isinstance(penalty, Wedge):  # Its whole tail may tie, but any leading part of it can be tried.
+            chosen[2 * self.keep.max(initial=0) + spare :] = False
         chosen[0] |= not chosen.any()
         if isinstance(
             penalty, Blockwise | Wedge
