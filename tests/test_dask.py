@@ -21,8 +21,9 @@ X[:, 5] = 3
 
 
 @pytest.fixture(autouse=True)
-def _one_thread(monkeypatch):
+def _as_if_large(monkeypatch):
     monkeypatch.setattr(design_module, "MOST_GATHERED", 0)
+    monkeypatch.setattr("smallball.solvers.quasi_newton.LARGEST", 0)  # It copies a design that is small.
     with dask.config.set(scheduler="synchronous"):
         yield
 

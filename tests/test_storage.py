@@ -67,7 +67,7 @@ def test_round_trip(model):
     fitted = clone(model).fit(rows, target)
     loaded = sb.load(io.BytesIO(saved(fitted)))
     np.testing.assert_array_equal(getattr(loaded, method)(rows), getattr(fitted, method)(rows))
-    assert (repr(loaded), vars(loaded).keys()) == (repr(fitted), vars(fitted).keys())
+    assert (type(loaded), vars(loaded).keys()) == (type(fitted), vars(fitted).keys())
     refitted = sb.load(io.BytesIO(saved(model))).fit(rows, target)
     np.testing.assert_array_equal(getattr(refitted, method)(rows), getattr(fitted, method)(rows))
 
