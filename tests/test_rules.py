@@ -97,3 +97,12 @@ def test_statistical_tolerance_stops_sooner_at_the_same_error(penalty):
     assert rough.converged
     assert rough.n_iter < precise.n_iter
     assert np.linalg.norm(rough.coef - truth) < 1.02 * np.linalg.norm(precise.coef - truth)
+
+
+@pytest.mark.parametrize("preset", [sb.Lasso, sb.Ridge, sb.ElasticNet])
+def test_auto_finds_signal_in_the_difference_of_nearly_equal_columns(preset):
+    rng = np.random.default_rng(0)
+    X, hidden = rng.standard_normal((300, 40)), rng.standard_normal(300)
+    X[:, 1] = X[:, 0] + 0.01 * hidden
+    y = hidden + 0.5 * rng.standard_normal(300)
+    assert np.mean((preset().fit(X, y).predict(X) - hidden) ** 2) < 0.1

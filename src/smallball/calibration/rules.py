@@ -18,6 +18,8 @@ SMOOTHING = 1 / 6
 TEMPERATURE = 6
 # "auto" stops when the criterion has risen by this many standard errors, or the evidence has fallen this low.
 RISE, LEAST_EVIDENCE = 1.5, 0.7
+# A valley beyond that stop counts only if it is lower by this many.
+CLEAR = 3
 # From this many rows on, the criterion is smooth enough to be searched rather than tabulated.
 MANY_ROWS = 2000
 # A safeguard only: the walk stops by its own rules long before alpha has fallen by e to this power.
@@ -33,16 +35,43 @@ def auto(walk: Walk, level: float) -> Point:
     ):
         return search(walk)
     points: list[Point] = []
-    best, crossed = None, 0
+    best, crossed, deeper = None, 0, None
     for point in _descend(walk):
         points.append(point)
         best = point if best is None or point.criterion < best.criterion else best
         # A crossing above the noise floor is undone within a step, so one that lasts is real.
         crossed = crossed + 1 if _has_crossed(walk, point) else 0
-        risen = point.criterion - best.criterion > RISE * np.sqrt(2 / max(best.spare, 1))
+        risen = point.criterion - best.criterion > RISE * _uncertainty(best)
         if risen or (crossed > 2 and point.evidence <= LEAST_EVIDENCE):
-            break
+            deeper = deeper or _deeper_valley(walk, point, best)
+            if point.alpha <= deeper:
+                break
     return _best(walk, points)
+
+
+def _deeper_valley(walk: Walk, last: Point, best: Point) -> float:
+    """An alpha further down that is clearly better than `best`, or infinity.
+
+    Signal can hide in directions of small variance, such as the difference of two nearly equal columns, or a
+    fast cycle under a spline. Where it is cheap, long steps look for it.
+    """
+    depth, kept, full = walk.driver.solver.cheap_depth(), len(walk.points), walk.problem.dim
+    found, least, alpha = np.inf, best.criterion, last.alpha
+    while alpha > depth and last.df <= last.spare and not (last.df > full and last.evidence < 0.01):
+        alphas = np.maximum(alpha * np.exp(-np.arange(1.0, 4.0 if 2 * full < last.spare else 2.0)), depth)
+        for last in walk.advance(np.unique(alphas)[::-1]):
+            if last.df <= last.spare and last.criterion < min(
+                least, best.criterion - CLEAR * _uncertainty(last)
+            ):
+                found, least = last.alpha, last.criterion
+        alpha = last.alpha
+    del walk.points[kept:]
+    return found
+
+
+def _uncertainty(point: Point) -> float:
+    """The standard error of the criterion."""
+    return float(np.sqrt(2 / max(point.spare, 1)))
 
 
 def local(walk: Walk, level: float) -> Point:

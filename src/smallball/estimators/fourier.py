@@ -77,8 +77,7 @@ class FourierRegressor(Smoother):
             penalty = penalties.Group(np.arange(2 * len(own)) // 2, np.abs(own).sum(axis=1) ** smoothness)
         else:
             penalty = penalties.SquaredL2(np.repeat(np.vecdot(own, own) ** smoothness, 2))
-        found = self._solve(Dense(waves(self._phases(sample.X), self.frequencies_)), penalty, sample)
-        return self._deeper(found) if self.norm == "sobolev" else found
+        return self._solve(Dense(waves(self._phases(sample.X), self.frequencies_)), penalty, sample)
 
     def _function(self, X: Array) -> Array:
         used = self._used()

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import progress
 from .._checks import finite_array, require_finite, sample_weights
 from .._types import Array, Seed
-from ..fitting import MAX_ITER, TOL, fit, start_walk
+from ..fitting import MAX_ITER, TOL, fit
 from ..losses import Poisson, Squared
 from ..penalties import Penalty
 from ..problems import Setup
@@ -125,23 +125,6 @@ class Smoother(RegressorMixin, LinearModel):
             fit_intercept=fit_intercept,
         )
         return self._at(setup, self.alpha)
-
-    def _deeper(self, found: Fit) -> Fit:
-        """A ridge fit at a far smaller alpha than "auto" reached, if that is clearly better.
-
-        The rule stops where smooth components explain nothing, but a cycle may wait among the rough ones.
-        """
-        setup, solution = found
-        if self.alpha != "auto" or type(setup.loss) is not Squared or not solution.alpha * solution.risk > 0:
-            return found
-        walk = start_walk(setup.problem, self.tol, self.max_iter)
-        alphas = solution.alpha * np.exp(-np.arange(150) / 4)
-        while len(walk.points) < len(alphas):
-            walk.advance(alphas[len(walk.points) :])
-        best = min((q for q in walk.points if q.df <= q.spare), key=lambda q: q.criterion, default=None)
-        if best is None or best.criterion > walk.points[0].criterion - 4 * np.sqrt(2 / best.spare):
-            return found
-        return self._at(setup, best.alpha)
 
     def _at(self, setup: Setup, alpha: float | str) -> Fit:
         solution = fit(

@@ -107,9 +107,6 @@ class SplineRegressor(Smoother):
             roughness = (np.arange(design.shape[1]) >= order - 1) * span ** (1.0 - 2 * order)
             found = self._solve(design, SquaredL2(roughness), sample)
             unfinished = tuned and _misses_detail(found, design, sample, len(knots))
-            if unfinished:
-                found = self._deeper(found)
-                unfinished = _misses_detail(found, design, sample, len(knots))
             df = found.solution.df / found.setup.outputs
             if count in (most, len(distinct)) or (count >= density * df and not unfinished):
                 break

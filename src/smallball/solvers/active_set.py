@@ -57,5 +57,8 @@ class ActiveSet(Solver):
             return Candidate(alphas[:1], self.w[None], rounds)
         return Candidate(alphas[: self.solved], coefs[: self.solved], rounds, exact=True)
 
+    def cheap_depth(self) -> float:
+        return 1e-6 * self.problem.top if self.problem.dim <= self.problem.data.design.gram_limit else np.inf
+
     def review(self, candidate: Candidate, certificate: Certificate, passed: int) -> int:
         return self.solved

@@ -73,6 +73,10 @@ class Solver(ABC):
         """
         return passed
 
+    def cheap_depth(self) -> float:
+        """The alpha down to which solutions now come almost free, so that a rule may look that far."""
+        return np.inf
+
     def degrees(self, most_proxes: int) -> float | None:
         """Exact degrees of freedom of the last solution, if that many calls of the prox can give them."""
         return None

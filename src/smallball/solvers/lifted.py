@@ -56,6 +56,9 @@ class Lifted(Solver):
     def review(self, candidate: Candidate, certificate: Certificate, passed: int) -> int:
         return len(candidate.alphas)
 
+    def cheap_depth(self) -> float:
+        return self.inner.solver.cheap_depth()
+
     def degrees(self, most_proxes: int) -> float | None:
         return self.inner.solver.degrees(most_proxes)
 

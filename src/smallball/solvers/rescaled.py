@@ -33,6 +33,9 @@ class Rescaled(Solver):
     def review(self, candidate: Candidate, certificate: Certificate, passed: int) -> int:
         return self.inner.review(self.offer, certificate, passed)
 
+    def cheap_depth(self) -> float:
+        return self.inner.cheap_depth() / self.factor
+
     def degrees(self, most_proxes: int) -> float | None:
         return self.inner.degrees(most_proxes)
 

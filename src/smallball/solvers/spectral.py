@@ -79,6 +79,14 @@ class Spectral(Solver):
             self._decompose_carefully()
         return 0
 
+    def cheap_depth(self) -> float:
+        values = self.spectrum()[0]
+        if not self.careful and values.min() < SAFE * values.max():
+            self.careful = not self.wide and self._decompose_equilibrated()
+            if not self.careful:
+                return 2 * SAFE * values.max()
+        return self.values.min() / 100
+
     def fork(self, problem: Problem, settings: Settings) -> "Spectral":
         self.spectrum()
         twin = Spectral(problem, settings, self.w)
