@@ -100,7 +100,7 @@ class AutoRegressor(RegressorMixin, LinearModel):
     def _facts(self) -> dict[str, str]:
         risks = ", ".join(f"{name} {risk:.4g}" for name, risk in self.component_risks_.items())
         facts = {
-            "norm": " + ".join(f"{share:.0%} {name}" for name, share in self.shares_.items() if share),
+            "norm": " + ".join(f"{100 * share:.3g}% {name}" for name, share in self.shares_.items() if share),
             "why this norm": f"estimated error of each alone: {risks}"
             + (" (on clipped responses)" if self.robust_share_ > 0.5 else ""),
             **self._loss_facts(),
