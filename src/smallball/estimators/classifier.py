@@ -11,17 +11,15 @@ from sklearn.utils.validation import column_or_1d
 
 from .. import progress
 from .._checks import number, sample_weights
-from .._types import Array, Seed
-from ..fitting import MAX_ITER, TOL, fit
+from .._types import Array
 from ..penalties import Penalty
 from ..problems import Setup
-from .base import LinearModel
 from .regressor import DEFAULT_PENALTY
-from .summary import certificate
+from .tuned import Tuned
 
 
 @dataclass(eq=False, repr=False)
-class Classifier(ClassifierMixin, LinearModel):
+class Classifier(ClassifierMixin, Tuned):
     """Minimizes the mean log-loss plus ``alpha * penalty(w)``, and chooses alpha itself.
 
     Two classes get one vector of log-odds. More get one vector each, joined by the softmax.
@@ -52,11 +50,6 @@ class Classifier(ClassifierMixin, LinearModel):
     class_weight: Any = None
     fit_intercept: bool = True
     standardize: bool | str = "auto"
-    level: float = 0.05
-    tol: float = TOL
-    max_iter: int = MAX_ITER
-    random_state: Seed = 0
-    verbose: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to labels of any type. `X` and `sample_weight` are as in `Regressor.fit`."""
@@ -82,18 +75,9 @@ class Classifier(ClassifierMixin, LinearModel):
                 fit_intercept=self.fit_intercept,
                 standardize=self.standardize,
             )
-            solution = fit(
-                setup,
-                self.alpha,
-                level=self.level,
-                tol=self.tol,
-                max_iter=self.max_iter,
-                random_state=self.random_state,
-                assessed=True,
-            )
+            solution = self._solution(setup)
         self._keep(setup, solution)
-        self.classes_, self.loss_ = classes[present], setup.loss
-        self.risk_, self.risk_interval_ = solution.risk, solution.risk_interval
+        self.classes_ = classes[present]
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -138,17 +122,15 @@ class Classifier(ClassifierMixin, LinearModel):
         return sample_weights(weights * np.array(factors)[codes], len(codes))
 
     def _facts(self) -> dict[str, str]:
-        source = f'rule "{self.alpha}"' if isinstance(self.alpha, str) else "given"
         labels = self.classes_.tolist()
         meaning = f"log-odds of {labels[1]!r}" if len(labels) == 2 else "one column each"
         return {
             "classes": f"{', '.join(map(repr, labels))} (coefficients: {meaning})",
             "penalty": repr(self.penalty_),
-            "alpha": f"{self.alpha_:.6g} ({source})",
-            "degrees of freedom": f"{self.df_:.1f}",
-            "error on new data": f"{self.risk_:.4g} log-loss (estimated)",
-            "duality gap": certificate(self),
-        }
+        } | super()._facts()
+
+    def _errors(self) -> dict[str, str]:
+        return {"error on new data": f"{self.risk_:.4g} log-loss (estimated)"}
 
 
 def _encode(y: Any) -> tuple[Array, Array]:

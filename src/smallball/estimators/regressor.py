@@ -1,51 +1,28 @@
 """Penalized regression with any penalty."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import RegressorMixin
-from sklearn.utils import Tags
-
 from .. import progress
-from .._types import Array, Seed
-from ..fitting import MAX_ITER, TOL, fit
-from ..losses import Poisson, Squared
+from .._types import Array
 from ..penalties import L1, Penalty
 from ..problems import Setup
 from ..refitting import refit
-from .base import LinearModel
-from .summary import certificate
+from .tuned import TunedRegressor
 
 DEFAULT_PENALTY = L1()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BaseRegressor(RegressorMixin, LinearModel):
-    """The keywords and the fit that `Regressor` and its presets share.
+class BaseRegressor(TunedRegressor):
+    """The keywords and the fit that `Regressor` and its presets share."""
 
-    As dataclasses, they get the explicit signatures that scikit-learn needs without repeating these.
-    """
-
-    alpha: float | str = field(default="auto", kw_only=False)
-    loss: Any = "squared"
     refit: bool = False
     fit_intercept: bool = True
     standardize: bool | str = "auto"
-    level: float = 0.05
-    tol: float | str = TOL
-    max_iter: int = MAX_ITER
-    random_state: Seed = 0
-    verbose: bool = False
 
     def _penalty(self) -> Penalty:
         raise NotImplementedError
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        tags.target_tags.positive_only = isinstance(self.loss, Poisson) or self.loss == "poisson"
-        return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to an array, sparse matrix, data frame or linear operator. None of the arguments is changed.
@@ -63,20 +40,10 @@ class BaseRegressor(RegressorMixin, LinearModel):
                 standardize=self.standardize,
                 unit_free=isinstance(self.alpha, str),
             )
-            solution = fit(
-                setup,
-                self.alpha,
-                level=self.level,
-                tol=self.tol,
-                max_iter=self.max_iter,
-                random_state=self.random_state,
-                assessed=True,
-            )
+            solution = self._solution(setup)
             if self.refit:
                 solution = refit(setup, solution, self.tol, self.max_iter, choose=self.alpha == "auto")
         self._keep(setup, solution)
-        self.noise_level_, self.risk_ = solution.noise_level, solution.risk
-        self.risk_interval_, self.loss_ = solution.risk_interval, setup.loss
         return self
 
     def predict(self, X: Any) -> Array:
@@ -85,16 +52,8 @@ class BaseRegressor(RegressorMixin, LinearModel):
         return self.loss_.predict(fitted)
 
     def _facts(self) -> dict[str, str]:
-        source = f'rule "{self.alpha}"' if isinstance(self.alpha, str) else "given"
-        return {
-            **({} if type(self.loss_) is Squared else {"loss": repr(self.loss_)}),
-            "penalty": repr(self.penalty_) + (", then refitted without it" if self.refit else ""),
-            "alpha": f"{self.alpha_:.6g} ({source})",
-            "degrees of freedom": f"{self.df_:.1f}",
-            "noise level": f"{self.noise_level_:.4g}",
-            "error on new data": f"{self.risk_:.4g} mean squared, {np.sqrt(self.risk_):.4g} root (estimated)",
-            "duality gap": certificate(self),
-        }
+        refitted = ", then refitted without it" if self.refit else ""
+        return {"penalty": repr(self.penalty_) + refitted} | super()._facts()
 
 
 @dataclass(eq=False, repr=False)
@@ -140,6 +99,8 @@ class Regressor(BaseRegressor):
     df_, noise_level_, risk_
         Estimates: degrees of freedom with the intercept, the standard deviation of the noise, and the mean
         squared error on new data. The last two are infinite if the fit leaves no residual freedom.
+    risk_interval_
+        A 90% interval for the error on new data.
     path_ : Path
         The solutions that were visited, without any refit.
     n_iter_ : int

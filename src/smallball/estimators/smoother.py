@@ -1,24 +1,19 @@
 """What the regressors for curves and surfaces share: each is a penalized fit on features of X."""
 
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import RegressorMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import progress
 from .._checks import finite_array, require_finite, sample_weights
-from .._types import Array, Seed
-from ..fitting import MAX_ITER, TOL, fit
-from ..losses import Poisson, Squared
+from .._types import Array
 from ..penalties import Penalty
 from ..problems import Setup
 from ..results import Solution
-from .base import LinearModel
-from .summary import Summary, certificate
+from .summary import Summary
+from .tuned import TunedRegressor
 
 # The most numbers in a dense matrix of features: 2 GB.
 LARGEST_FEATURES = 250_000_000
@@ -42,29 +37,14 @@ class Fit(NamedTuple):
     solution: Solution
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class Smoother(RegressorMixin, LinearModel):
+class Smoother(TunedRegressor):
     """A subclass builds the features in `_fit`, and evaluates the fitted function in `_function`."""
-
-    alpha: float | str = field(default="auto", kw_only=False)
-    loss: Any = "squared"
-    level: float = 0.05
-    tol: float | str = TOL
-    max_iter: int = MAX_ITER
-    random_state: Seed = 0
-    verbose: bool = False
 
     def _fit(self, sample: Sample) -> Fit:
         raise NotImplementedError
 
     def _function(self, X: Array) -> Array:
         raise NotImplementedError
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        tags.target_tags.positive_only = isinstance(self.loss, Poisson) or self.loss == "poisson"
-        return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the function. `sample_weight` counts in proportion, and a row of weight zero is left out."""
@@ -78,8 +58,6 @@ class Smoother(RegressorMixin, LinearModel):
         with progress.shown(self.verbose):
             setup, solution = self._fit(sample if weights.all() else sample.take(np.flatnonzero(weights)))
         self._keep(setup, solution)
-        self.noise_level_, self.risk_ = solution.noise_level, solution.risk
-        self.risk_interval_, self.loss_ = solution.risk_interval, setup.loss
         return self
 
     def predict(self, X: Any) -> Array:
@@ -92,17 +70,6 @@ class Smoother(RegressorMixin, LinearModel):
         check_is_fitted(self)
         lines = [f"  {label:<18}  {text}" for label, text in self._facts().items()]
         return Summary("\n".join([f"{type(self).__name__} on {self.n_rows_:,} rows", *lines]))
-
-    def _facts(self) -> dict[str, str]:
-        source = f'rule "{self.alpha}"' if isinstance(self.alpha, str) else "given"
-        return {
-            **({} if type(self.loss_) is Squared else {"loss": repr(self.loss_)}),
-            "alpha": f"{self.alpha_:.6g} ({source})",
-            "degrees of freedom": f"{self.df_:.1f}",
-            "noise level": f"{self.noise_level_:.4g}",
-            "error on new data": f"{self.risk_:.4g} mean squared, {np.sqrt(self.risk_):.4g} root (estimated)",
-            "duality gap": certificate(self),
-        }
 
     def _inputs(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Array:
         if sparse.issparse(X) and np.prod(X.shape) > LARGEST_FEATURES:
@@ -124,19 +91,7 @@ class Smoother(RegressorMixin, LinearModel):
             sample_weight=sample.weights,
             fit_intercept=fit_intercept,
         )
-        return self._at(setup, self.alpha)
-
-    def _at(self, setup: Setup, alpha: float | str) -> Fit:
-        solution = fit(
-            setup,
-            alpha,
-            level=self.level,
-            tol=self.tol,
-            max_iter=self.max_iter,
-            random_state=self.random_state,
-            assessed=True,
-        )
-        return Fit(setup, solution)
+        return Fit(setup, self._solution(setup))
 
 
 def coefficients(found: Fit) -> Array:
