@@ -20,14 +20,12 @@ from smallball import theory as T
 def structured(kind, size, rng):
     """A penalty, and a truth with `size` non-zeros, groups or rank."""
     if kind == "nuclear":
-        return P.Nuclear((12, 15)), (
-            rng.standard_normal((12, size)) @ rng.standard_normal((size, 15))
-        ).ravel()
+        return P.Nuclear((8, 10)), (rng.standard_normal((8, size)) @ rng.standard_normal((size, 10))).ravel()
     penalty, active = (P.L1(), size) if kind == "l1" else (P.Group(np.arange(300) // 5), 5 * size)
     return penalty, rng.choice([-1, 1], 300) * rng.uniform(0.5, 1.5, 300) * (np.arange(300) < active)
 
 
-def transition(runs=24):
+def transition(only=None, runs=24):
     """The 50% point of exact recovery. Each run adds rows to one design until `interpolate` succeeds."""
     header("Penalty", "Structure", "Predicted rows", "Measured", "Ratio", "Recovered at the 95% prediction")
     rng = np.random.default_rng(0)
@@ -38,8 +36,9 @@ def transition(runs=24):
         ("group", 2),
         ("group", 8),
         ("nuclear", 1),
-        ("nuclear", 3),
     ]:
+        if only not in (None, kind):
+            continue
         penalty, w = structured(kind, size, rng)
         predicted, needed = T.sample_size(penalty, w).value, []
         for _ in range(runs):

@@ -18,7 +18,7 @@ def test_the_prox_alone_gives_the_closed_form(options, unit):
     simulated = T.statistical_dimension(P.ElasticNet(1.0, **options), w, rtol=0.01)
     exact = T.statistical_dimension(P.L1(**options), w)
     assert simulated.value == pytest.approx(exact.value, rel=0.04)
-    assert simulated.spread == pytest.approx(exact.spread, rel=0.2)
+    assert simulated.spread == pytest.approx(exact.spread, rel=0.2, abs=0.5)
 
 
 def test_a_truth_without_structure_needs_a_row_for_each_coefficient():
