@@ -216,7 +216,7 @@ def widths(dim=10_000):
     cases["slope, localized"] = P.Slope(), {"rho": 20, "r": 1}
     for name, (penalty, options) in cases.items():
         seconds, width = timed(partial(T.gaussian_width, penalty, dim, **options), 0.3)
-        row(name, f"{width:.4g}", f"{width.stderr / width.value:.2%}" if width.stderr else "exact", seconds)
+        row(name, f"{width:.4g}", f"{width.stderr / width.value:.2%}" if width.stderr else "formula", seconds)
 
 
 def diagnose():
