@@ -134,7 +134,7 @@ def interpolate(X: Any, y: Any, penalty: Penalty, *, tol: float = TOL, max_iter:
         ) or iterations >= max_iter:
             break
         multipliers += residuals / alpha
-        if misfit > last / 4 and misfit > tol**2 * null:
+        if misfit > max(last / 4, (tol / 10) ** 2 * null):
             alpha, stalls = max(alpha / 5, top * 1e-10), stalls + 1
             if stalls == 3:
                 _require_feasible(problem, settings, tol)
@@ -170,7 +170,7 @@ def _fit(driver: Driver, alpha: float) -> _Fit:
 def _solution(setup: Setup, fit: _Fit, objective: float, gap: float, converged: bool) -> Solution:
     if not converged:
         warn_unconverged(
-            f"The fit stopped short of tol, with a duality gap of {gap:.1e}. Raise max_iter or tol."
+            f"The fit stopped short of tol, in its gap ({gap:.1e}) or its constraint. Raise max_iter or tol."
         )
     coefs, _, intercepts = setup.restore(fit.w[None], None)
     alphas, objectives, gaps, unknown = np.array([[fit.alpha], [objective], [gap], [np.nan]])

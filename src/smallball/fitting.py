@@ -13,8 +13,6 @@ from .calibration import RULES, Point, Walk
 from .calibration.interval import risk_interval
 from .calibration.threshold import settle_threshold
 from .penalties import L1, SquaredL2
-from .penalties.calculus.scaled import unscaled
-from .penalties.coordinatewise import Coordinatewise
 from .problems import Problem, Setup
 from .problems.setup import expand
 from .results import Path, Solution
@@ -98,7 +96,7 @@ def make_settings(problem: Problem, tol: float | str, max_iter: int) -> Settings
     statistical = isinstance(tol, str)
     if statistical and tol != "statistical":
         raise ValueError(f"tol must be a positive number or 'statistical', got {tol!r}.")
-    target = (TOL if statistical else number(tol, "tol")) * problem.null_objective
+    target = (TOL if statistical else number(tol, "tol")) * (problem.null_objective or 1.0)
     return Settings(target, int(number(max_iter, "max_iter", 1, closed="low")), SOLVERS, statistical)
 
 
@@ -110,10 +108,9 @@ def _null_point(walk: Walk, alpha: float) -> Point:
 
 def unpenalized(problem: Problem) -> Problem:
     """At alpha = 0 only a penalty's constraints remain. Without any, take least squares of least norm."""
-    penalty = unscaled(problem.penalty)[0]
-    weights = penalty.weights if isinstance(penalty, Coordinatewise) else None
-    if getattr(penalty, "positive", False) or (weights is not None and np.isinf(weights).any()):
-        return Problem(problem.data, L1(weights, positive=getattr(penalty, "positive", False)))
+    excluded, positive = problem.penalty.excluded(problem.dim), problem.penalty.positive
+    if positive or excluded.any():
+        return Problem(problem.data, L1(np.where(excluded, np.inf, 1.0), positive=positive))
     return Problem(problem.data, SquaredL2())
 
 
