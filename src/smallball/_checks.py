@@ -37,7 +37,7 @@ def finite_array(values: Any, name: str) -> Array:
 
 def require_finite(array: Array, name: str) -> None:
     """Refuse NaN, infinity and magnitudes whose squares cannot be represented."""
-    largest = np.abs(array).max(initial=0)
+    largest = np.maximum(array.max(initial=0), -array.min(initial=0))
     if not np.isfinite(largest):
         where = tuple(np.argwhere(~np.isfinite(array))[0])
         kind = "NaN" if np.isnan(array[where]) else "infinity"
