@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from .._linalg import inverse_root
 from .._types import Array
 from ..problems import DataTerm, LeastSquares, Problem
 from ..problems.setup import expand
@@ -100,4 +101,7 @@ def _trace(data: DataTerm, support: Array, hessian: Array) -> float:
         gram = gram[np.ix_(support, support)]
     system = gram + (np.diag(hessian) if hessian.ndim == 1 else hessian)
     system[np.diag_indices_from(system)] *= 1 + 1e-12  # Duplicated columns make it singular.
+    if hessian.ndim == 1 and (hessian > 1e-6 * gram.diagonal()).all():
+        root = inverse_root(system)
+        return float(len(gram) - np.einsum("ij,ij->j", root, root) @ hessian)
     return float(np.trace(np.linalg.solve(system, gram)))

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from .._linalg import inverse_root
 from .._types import Array
 from ..designs import MultiOutput, restrict
 from ..penalties.coordinatewise import Coordinatewise
@@ -106,18 +107,7 @@ def _indicators(numbers: Array, values: Array) -> sparse.csc_array:
 def _inverse_root(gram: Array) -> Array:
     """The inverse of the Cholesky factor of the identity plus `gram`."""
     # The small excess keeps rounding from making it indefinite.
-    return _invert_triangle(np.linalg.cholesky(gram + np.diag(1 + 1e-13 * gram.diagonal())))
-
-
-def _invert_triangle(lower: Array) -> Array:
-    """In place and by halves, which is several times faster than NumPy's general inverse."""
-    half = len(lower) // 2
-    if half < 24:
-        lower[:] = np.linalg.inv(lower)
-    else:
-        top, bottom = _invert_triangle(lower[:half, :half]), _invert_triangle(lower[half:, half:])
-        lower[half:, :half] = -(bottom @ lower[half:, :half]) @ top
-    return lower
+    return inverse_root(gram + np.diag(1 + 1e-13 * gram.diagonal()))
 
 
 def _trace_of_ratio(top: Array, bottom: Array) -> float:

@@ -1,5 +1,7 @@
 """Many small Bayesian ridge regressions at once. Symmetric matrices are packed, as their lower triangles."""
 
+from functools import cache
+
 import numpy as np
 
 from .._jit import kernel
@@ -10,9 +12,13 @@ from .._types import Array
 LANES = 16
 
 
+# Its results are only read.
+_triangle = cache(np.tril_indices)
+
+
 def pack(matrices: Array) -> Array:
     size = matrices.shape[-1]
-    rows, columns = np.tril_indices(size)
+    rows, columns = _triangle(size)
     return matrices.reshape(*matrices.shape[:-2], size * size).take(rows * size + columns, axis=-1)
 
 
@@ -24,7 +30,7 @@ def unpack(packed: Array, size: int) -> Array:
 
 def squares(vectors: Array) -> Array:
     """The packed outer product of each row with itself."""
-    rows, columns = np.tril_indices(vectors.shape[1])
+    rows, columns = _triangle(vectors.shape[1])
     return vectors.take(rows, axis=1) * vectors.take(columns, axis=1)
 
 

@@ -66,7 +66,7 @@ class Adjusted(Design):
         return gram
 
     def outer(self, factor: Array) -> Array:
-        return self.project(self.project(self.base.outer(factor * self.factor)).T)
+        return self.project(self.project(self.base.kept_outer(factor * self.factor)).T)
 
     def subset(self, index: Array) -> Design | None:
         base = self.base.subset(index)

@@ -31,6 +31,7 @@ class Design(ABC):
     #: Whether the entries are in this process. If not, products are slow passes and nothing is gathered.
     in_memory = True
     _gram: tuple[Weights, Array] | None = None
+    _outer: tuple[Array, Array] | None = None
 
     @abstractmethod
     def matvec(self, W: Array) -> Array:
@@ -86,6 +87,12 @@ class Design(ABC):
             block = self.columns(np.arange(p)[part]) * factor[part, None]
             total += block.T @ block
         return total
+
+    def kept_outer(self, factor: Array) -> Array:
+        """`outer`, kept for the next call: row weights do not enter it. Do not overwrite it."""
+        if self._outer is None or not np.array_equal(self._outer[0], factor):
+            self._outer = factor, self.outer(factor)
+        return self._outer[1]
 
     def take_rows(self, index: Array) -> "Design":
         """The design of the chosen rows."""

@@ -10,6 +10,8 @@ from .._types import Array, Weights
 from .base import Design
 
 ALL = slice(None)
+# The entries of a block that stays in the processor's cache.
+BLOCK = 2**17
 
 
 class Dense(Design):
@@ -22,11 +24,16 @@ class Dense(Design):
         self.array, self.shift = array, shift
         self.shape = (array.shape[0], array.shape[1])
         self.by_columns = abs(array.strides[0]) < abs(array.strides[1])
-        self.direct = shift is None and array.dtype == np.float64 and array.flags.forc and array.flags.aligned
+        plain = shift is None and array.flags.forc and array.flags.aligned
+        self.direct = plain and array.dtype == np.float64
+        #: Whether kernels read it in single precision. They sum in double precision.
+        self.single = plain and array.dtype == np.float32 and array.size > BLOCK
 
     def matvec(self, W: Array) -> Array:
-        if self.direct:
-            return W @ self.array.T
+        if self.direct:  # For two vectors, BLAS would spend more on packing the matrix than on the product.
+            return np.array([self.array @ w for w in W]) if W.shape[:-1] == (2,) else W @ self.array.T
+        if self.single and W.size <= 2 * self.shape[1]:
+            return _fused(self.array.T, W)
         result = np.zeros((*W.shape[:-1], self.shape[0]))
         for rows, columns, block in self._blocks():
             result[..., rows] += W[..., columns] @ block.T
@@ -35,6 +42,8 @@ class Dense(Design):
     def rmatvec(self, R: Array) -> Array:
         if self.direct:
             return R @ self.array
+        if self.single and R.size <= 2 * self.shape[0]:
+            return _fused(self.array, R)
         result = np.zeros((*R.shape[:-1], self.shape[1]))
         for rows, columns, block in self._blocks():
             result[..., columns] += R[..., rows] @ block
@@ -52,7 +61,8 @@ class Dense(Design):
         heaviest = int(weights.argmax())
         origin = self._block(slice(heaviest, heaviest + 1), ALL)[0].copy()
         first, second = np.zeros(p), np.zeros(p)
-        for rows, columns, block in [(ALL, ALL, self.array)] if self.direct else self._blocks():
+        whole = self.direct or self.single
+        for rows, columns, block in [(ALL, ALL, self.array)] if whole else self._blocks():
             add, block = (_add_rows, block) if block.flags.c_contiguous else (_add_columns, block.T)
             add(block, weights[rows], origin[columns], first[columns], second[columns])
         with np.errstate(invalid="ignore", over="ignore"):
@@ -66,10 +76,21 @@ class Dense(Design):
         n, p = self.shape
         roots = np.full(n, np.sqrt(weights))
         gram = np.zeros((p, p))
-        for rows in slices(n, p, max(2**19, p * p)):
-            block = self._block(rows, ALL) * roots[rows, None]
+        for rows in slices(n, p, max(BLOCK, 2 * p * p)):
+            block = self._block(rows, ALL)
+            block = block * roots[rows, None] if np.ndim(weights) else block
             gram += block.T @ block
-        return gram
+        return gram if np.ndim(weights) else gram * weights
+
+    def outer(self, factor: Array) -> Array:
+        n, p = self.shape
+        if self.direct and not np.ptp(factor):
+            return self.array @ self.array.T * factor[0] ** 2
+        total = np.zeros((n, n))
+        for columns in slices(p, n, max(BLOCK, 2 * n * n)):
+            block = self._block(ALL, columns) * factor[columns]
+            total += block @ block.T
+        return total
 
     def take_rows(self, index: Array) -> Design:
         return Dense(self.array[index], self.shift)
@@ -82,7 +103,7 @@ class Dense(Design):
         n, p = self.shape
         outer, inner = (p, n) if self.by_columns else (n, p)
         for across in slices(inner, 1, 2**12):
-            for along in slices(outer, across.stop - across.start, 2**17):
+            for along in slices(outer, across.stop - across.start, BLOCK):
                 rows, columns = (across, along) if self.by_columns else (along, across)
                 yield rows, columns, self._block(rows, columns)
 
@@ -91,6 +112,34 @@ class Dense(Design):
         if self.shift is not None:
             return np.subtract(block, self.shift[columns], dtype=float)
         return block.astype(float, copy=not self.direct)
+
+
+def _fused(matrix: Array, V: Array) -> Array:
+    """``V @ matrix`` for a few vectors, without a converted copy of the matrix."""
+    stack = np.array(V, dtype=float, order="C", ndmin=2)
+    result = np.zeros((len(stack), matrix.shape[1]))
+    multiply, rows = (_sum_rows, matrix) if matrix.flags.c_contiguous else (_dot_rows, matrix.T)
+    multiply(rows, stack, result)
+    return result.reshape(*V.shape[:-1], -1)
+
+
+@kernel
+def _sum_rows(rows: Array, stack: Array, result: Array) -> None:
+    for i in range(rows.shape[0]):
+        for k in range(len(stack)):
+            amount = stack[k, i]
+            for j in range(rows.shape[1]):
+                result[k, j] += amount * rows[i, j]
+
+
+@kernel
+def _dot_rows(rows: Array, stack: Array, result: Array) -> None:
+    for i in range(rows.shape[0]):
+        for k in range(len(stack)):
+            total = 0.0
+            for j in range(rows.shape[1]):
+                total += stack[k, j] * rows[i, j]
+            result[k, i] = total
 
 
 @kernel

@@ -72,6 +72,12 @@ class MultiOutput(Design):
             gram[np.ix_(own, own)] = part[np.ix_(features[own], features[own])]
         return gram
 
+    def outer(self, factor: Array) -> Array:
+        n, total = self.base.shape[0], np.zeros((self.shape[0], self.shape[0]))
+        for output, own in enumerate(self._filled(factor).reshape(-1, self.outputs).T):
+            total.reshape(n, self.outputs, n, self.outputs)[:, output, :, output] = self.base.kept_outer(own)
+        return total
+
     def subset(self, index: Array, previous: Design | None = None) -> "MultiOutput":
         from .gathered import restrict  # It builds on this module.
 

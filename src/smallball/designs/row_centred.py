@@ -5,6 +5,7 @@ import numpy as np
 from .._linalg import slices
 from .._types import Array, Weights
 from .base import Design
+from .multi_output import MultiOutput
 
 
 class RowCentred(Design):
@@ -36,12 +37,20 @@ class RowCentred(Design):
     def compute_gram(self, weights: Weights) -> Array:
         n, p = self.shape
         totals = np.full(n, weights).reshape(self.shares.shape).sum(axis=1)
-        if not np.allclose(
-            totals[:, None] * self.shares, np.full(n, weights).reshape(self.shares.shape), atol=0
-        ):
+        table = np.full(n, weights).reshape(self.shares.shape)
+        if (np.abs(totals[:, None] * self.shares - table) > 1e-5 * table).any():
             return super().compute_gram(weights)
-        means = np.empty((p, len(totals)))
-        for part in slices(p, n):
-            block = self.base.columns(np.arange(p)[part]).reshape(-1, *self.shares.shape)
-            means[part] = np.einsum("aik,ik->ai", block, self.shares) * np.sqrt(totals)
+        shares = self.shares * np.sqrt(totals)[:, None]
+        if isinstance(self.base, MultiOutput):  # Each column touches one class.
+            features, outputs = self.base.coordinates()
+            means = self.base.base.columns(np.arange(self.base.base.shape[1]))[features]
+            means *= np.ascontiguousarray(shares.T)[outputs]
+        else:
+            means = np.empty((p, len(totals)))
+            for part in slices(p, n):
+                block = self.base.columns(np.arange(p)[part]).reshape(-1, *shares.shape)
+                means[part] = np.einsum("aik,ik->ai", block, shares)
         return self.base.compute_gram(weights) - means @ means.T
+
+    def outer(self, factor: Array) -> Array:
+        return self.centre(self.centre(self.base.kept_outer(factor)).T)

@@ -1,5 +1,6 @@
 """A sparse design."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,35 +8,52 @@ from scipy import sparse
 
 from .._checks import numeric_array
 from .._jit import kernel
+from .._linalg import slices
 from .._types import Array, Weights
 from .base import Design, SparseForm
 
 
 class Sparse(Design):
-    """A float64 matrix in compressed-column form, without duplicate entries."""
+    """A compressed float64 matrix. Products take it as it is, so that a prediction sorts nothing."""
 
-    def __init__(self, matrix: Any) -> None:
-        self.matrix = matrix
-        self.shape = matrix.shape
+    def __init__(self, stored: Any) -> None:
+        self.stored = stored
+        self.shape = stored.shape
 
     @classmethod
     def from_user(cls, X: Any) -> "Sparse":
         numeric_array(np.empty(0, X.dtype), "X")
         # The type changes first, because duplicate entries of a small integer type overflow when summed.
-        matrix = sparse.csc_array(X.astype(float, copy=False))
+        X = X.astype(float, copy=False)
+        return cls(X if X.format in ("csr", "csc") else sparse.csc_array(X))
+
+    @cached_property
+    def matrix(self) -> Any:
+        """In compressed-column form, without duplicate entries."""
+        matrix = sparse.csc_array(self.stored)  # A new object, since SciPy notes its findings on it.
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
-        return cls(matrix)
+        if self.shape[0] >= self.shape[1]:  # Products are fastest along the longer side.
+            self.stored = matrix
+        return matrix
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.stored.T
+
+    @cached_property
+    def _by_rows(self) -> Any:
+        return self.matrix.tocsr()
 
     def matvec(self, W: Array) -> Array:
-        return (self.matrix @ W.T).T
+        return _product(self.stored, W)
 
     def rmatvec(self, R: Array) -> Array:
-        return (self.matrix.T @ R.T).T
+        return _product(self._transposed, R)
 
     def columns(self, index: Array) -> Array:
-        return self.matrix[:, index].T.toarray()
+        return self.matrix[:, index].toarray(order="F").T
 
     def moments(self, weights: Weights) -> tuple[Array, Array]:
         matrix = self.matrix
@@ -44,17 +62,10 @@ class Sparse(Design):
         )
 
     def compute_gram(self, weights: Weights) -> Array:
-        n, p = self.shape
-        weighted = sparse.diags_array(np.full(n, np.sqrt(weights))) @ self.matrix
-        if self.matrix.nnz < 0.05 * n * p:
-            return (weighted.T @ weighted).toarray(order="C")
-        # BLAS on a few rows at a time beats a sparse product at this density.
-        rows, step = weighted.tocsr(), max(p, 2**19 // p)
-        blocks = (rows[start : start + step].toarray() for start in range(0, n, step))
-        return sum((block.T @ block for block in blocks), np.zeros((p, p)))
+        return _gram(self._by_rows, np.full(self.shape[0], weights))
 
     def outer(self, factor: Array) -> Array:
-        return Sparse((self.matrix @ sparse.diags_array(factor)).T.tocsc()).compute_gram(1.0)
+        return _gram(self.matrix.T, factor**2)
 
     def take_rows(self, index: Array) -> Design:
         return Sparse(self.matrix[index])
@@ -70,6 +81,33 @@ class Sparse(Design):
     def sparse_form(self) -> SparseForm:
         n, p = self.shape
         return SparseForm(self.matrix, np.ones(p), np.empty((0, n)))
+
+
+def _product(matrix: Any, W: Array) -> Array:
+    # SciPy's loop for several vectors pays off only from a few of them on.
+    return np.array([matrix @ w for w in W]) if W.shape[:-1] == (2,) else (matrix @ W.T).T
+
+
+def _gram(rows: Any, weights: Array) -> Array:
+    """The weighted Gram matrix of a matrix in compressed-row form."""
+    n, p = rows.shape
+    gram = np.zeros((p, p))
+    if rows.nnz < 0.15 * n * p:
+        _add_squares(rows.indptr.astype(int), rows.indices, rows.data, weights, gram)
+        return gram
+    for part in slices(n, p, max(2**19, p * p)):  # BLAS on a few rows at a time is faster at this density.
+        block = rows[part].toarray() * np.sqrt(weights[part, None])
+        gram += block.T @ block
+    return gram
+
+
+@kernel
+def _add_squares(starts: Array, columns: Array, values: Array, weights: Array, gram: Array) -> None:
+    for i in range(len(weights)):
+        for k in range(starts[i], starts[i + 1]):
+            line, amount = gram[columns[k]], weights[i] * values[k]
+            for m in range(starts[i], starts[i + 1]):
+                line[np.uintp(columns[m])] += amount * values[m]
 
 
 @kernel

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from .._types import Array
 from ..designs import Design, as_design, is_matrix_free
 from ..designs.convert import is_dask
+from ..designs.sparse import Sparse
 from ..problems import Setup
 from ..results import Solution
 from .summary import Summary, describe
@@ -50,6 +52,10 @@ class LinearModel(BaseEstimator):
         labels = [str(label) for label in X.columns] if named else None
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
         values = X
+        if labels and not is_dask(X) and _all_floats(X):
+            values, plain = X.to_numpy(), len(X) > 0
+        elif sparse.issparse(X):
+            plain = X.ndim == 2 and X.nnz and X.dtype.kind == "f"
         if not (plain or is_matrix_free(X) or np.ma.is_masked(X)):
             values = check_array(
                 X, accept_sparse=["csr", "csc", "coo"], ensure_all_finite=False, input_name="X"
@@ -57,12 +63,20 @@ class LinearModel(BaseEstimator):
         design = as_design(values)
         if labels and is_dask(X):
             X = X._meta  # An empty pandas frame with the same columns.
-        validate_data(self, X if labels else _Shaped(design.shape), y, reset=reset, skip_check_array=True)
+        if reset and not (labels or y is None or hasattr(self, "feature_names_in_")):
+            self.n_features_in_ = design.shape[1]  # All that scikit-learn would do, after a slow search.
+        elif reset or not self._expects(labels, design.shape[1]):
+            validate_data(self, X if labels else _Shaped(design.shape), y, reset=reset, skip_check_array=True)
         if reset:
             self.column_labels_ = None if hasattr(self, "feature_names_in_") else labels
         elif labels and self.column_labels_ and labels != self.column_labels_:
             raise ValueError("The columns of X must have the labels, and the order, that they had in fit.")
         return design
+
+    def _expects(self, labels: list[str] | None, count: int) -> bool:
+        """Whether the columns are plainly those of the fit."""
+        names = getattr(self, "feature_names_in_", None)
+        return count == self.n_features_in_ and labels == (None if names is None else names.tolist())
 
     def _keep(self, setup: Setup, solution: Solution) -> None:
         """Set the fitted attributes. As in scikit-learn, `coef_` has one row for each response."""
@@ -78,15 +92,24 @@ class LinearModel(BaseEstimator):
 
     def _linear(self, X: Any) -> Array:
         """The intercept plus `X` times the coefficients."""
-        check_is_fitted(self)
+        if not hasattr(self, "coef_"):
+            check_is_fitted(self)
         design = self._read(X, reset=False)
         with np.errstate(invalid="ignore", over="ignore"):
             # A row of ones reaches the columns whose coefficient is zero, where BLAS may skip a NaN.
-            products = design.matvec(np.vstack([self.coef_, np.ones(design.shape[1])]))
+            W = np.atleast_2d(self.coef_)
+            skips = not (isinstance(design, Sparse) or W.any(axis=0).all())
+            products = design.matvec(np.vstack([W, np.ones(design.shape[1])]) if skips else W)
         if not np.isfinite(products).all():
             row = int(np.isfinite(products).all(axis=0).argmin())
             raise ValueError(f"X contains NaN or infinity in row {row}: drop or impute it.")
-        return (products[:-1].T if self.coef_.ndim == 2 else products[0]) + self.intercept_
+        return (products[: len(W)].T if self.coef_.ndim == 2 else products[0]) + self.intercept_
+
+
+def _all_floats(frame: Any) -> bool:
+    """Whether a data frame holds only NumPy's floats, so that its columns need no inspection one by one."""
+    kinds = set(getattr(frame, "dtypes", [None]))
+    return all(isinstance(kind, np.dtype) and kind.kind == "f" for kind in kinds)
 
 
 class _Shaped:

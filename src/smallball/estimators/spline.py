@@ -6,6 +6,7 @@ from math import factorial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.interpolate import BSpline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -71,7 +72,7 @@ class SplineRegressor(Smoother):
                 f"SplineRegressor takes one feature, but X has shape {np.shape(X)}. "
                 "KernelRegressor and FourierRegressor take several."
             )
-        values = np.asanyarray(X)
+        values = np.asanyarray(X.toarray() if sparse.issparse(X) else X)
         if values.dtype == object and hasattr(values.flat[0] if values.size else None, "timestamp"):
             values = X = np.reshape([moment.timestamp() for moment in values.flat], values.shape)
         elif values.dtype.kind in "mM":

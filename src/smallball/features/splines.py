@@ -1,14 +1,16 @@
 """A spline basis in which the roughness penalty is a plain sum of squares."""
 
-from itertools import pairwise
+from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.interpolate import BSpline
 
+from .._linalg import inverse_root
 from .._types import EPS, Array, Weights
 from ..designs import Design
+
+_quadrature = cache(np.polynomial.legendre.leggauss)
 
 
 class SplineDesign(Design):
@@ -23,6 +25,7 @@ class SplineDesign(Design):
     def __init__(self, x: Array, knots: Array, order: int, weights: Array) -> None:
         self.order = order
         self.splines = BSpline.design_matrix(x, padded(knots, 2 * order - 1), 2 * order - 1, extrapolate=True)
+        self.transposed = self.splines.T
         self._known = weights, _gram(self.splines, weights)
         self.mix = _orthogonal_mix(self._known[1], *_integrated(knots, order))
         self.shape = len(x), self.mix.shape[1]
@@ -31,7 +34,7 @@ class SplineDesign(Design):
         return (self.splines @ (self.mix @ W.T)).T
 
     def rmatvec(self, R: Array) -> Array:
-        return (self.splines.T @ R.T).T @ self.mix
+        return (self.transposed @ R.T).T @ self.mix
 
     def moments(self, weights: Weights) -> tuple[Array, Array]:
         means = self.rmatvec(np.full(self.shape[0], weights))
@@ -58,35 +61,35 @@ class SplineDesign(Design):
 
 
 def padded(knots: Array, degree: int) -> Array:
-    return np.pad(knots, degree, mode="edge")
+    return np.concatenate([np.full(degree, knots[0]), knots, np.full(degree, knots[-1])])
 
 
 def _gram(splines: Any, weights: Array) -> Array:
-    """Rows in one interval share their splines, so each interval is one small product if x is sorted."""
+    """Each row has a run of neighbouring splines, so the Gram matrix has only a few diagonals."""
     n, count = splines.shape
-    values = splines.data.reshape(n, -1)
-    first, width = splines.indices[:: values.shape[1]], values.shape[1]
-    bounds = np.flatnonzero(np.diff(first, prepend=-1, append=-1))
-    gram, weighted = np.zeros((count, count)), values * weights[:, None]
-    for start, stop in pairwise(bounds):
-        corner = slice(first[start], first[start] + width)
-        gram[corner, corner] += weighted[start:stop].T @ values[start:stop]
+    values = splines.data.reshape(n, -1).T
+    width, gram = len(values), np.zeros((count, count))
+    first, weighted = splines.indices[::width], values * weights
+    runs = np.flatnonzero(np.concatenate([[True], first[1:] != first[:-1]]))
+    for i in range(width):
+        sums = np.add.reduceat(values * weighted[i], runs, axis=1)
+        np.add.at(gram, (first[runs] + i, first[runs] + np.arange(width)[:, None]), sums)
     return gram
 
 
 def _integrated(knots: Array, order: int) -> tuple[Array, Array]:
     """B-spline coefficients of the polynomials, and of functions with orthonormal derivatives of `order`."""
-    nodes, masses = np.polynomial.legendre.leggauss(order)
+    nodes, masses = _quadrature(order)
     gaps = np.diff(knots)[:, None]
     points = knots[:-1, None] + gaps * (nodes + 1) / 2
     derivatives = BSpline.design_matrix(points.ravel(), padded(knots, order - 1), order - 1, extrapolate=True)
-    inner = (derivatives.T @ sparse.diags_array((gaps * masses / 2).ravel()) @ derivatives).toarray()
-    mix = np.linalg.inv(np.linalg.cholesky(inner)).T
+    mix = inverse_root(_gram(derivatives, (gaps * masses / 2).ravel())).T
     # Integrating is stable however close two knots are, where differencing is not.
     for degree in range(order, 2 * order):
         t = padded(knots, degree - 1)
         integrals = np.cumsum(mix * ((t[degree:] - t[:-degree]) / degree)[:, None], axis=0)
-        mix = np.column_stack([np.ones(len(mix) + 1), np.pad(integrals, ((1, 0), (0, 0)))])
+        mix = np.zeros((len(mix) + 1, mix.shape[1] + 1))
+        mix[:, 0], mix[1:, 1:] = 1, integrals
     return mix[:, :order], mix[:, order:]
 
 

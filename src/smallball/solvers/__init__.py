@@ -20,6 +20,7 @@ from .proximal_gradient import ProximalGradient
 from .quasi_newton import QuasiNewton
 from .ray_newton import RayNewton
 from .rescaled import Rescaled
+from .ridge_newton import RidgeNewton
 from .simplex import Simplex
 from .sparse_descent import SparseDescent
 from .spectral import Spectral
@@ -41,6 +42,7 @@ SOLVERS: tuple[type[Solver], ...] = (
     FullyCorrective,
     Simplex,
     PiecewiseLinear,
+    RidgeNewton,
     WorkingSet,
     QuasiNewton,
     NewtonPath,

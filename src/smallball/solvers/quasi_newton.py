@@ -29,6 +29,8 @@ class QuasiNewton(NewtonPath):
         small = problem.data.design.in_memory and max(n, p / 2) * p <= LARGEST
         if type(problem.data.loss) not in KINDS or not small:
             return "needs a small design and the logistic, Poisson or Huber loss"
+        if (form := problem.data.design.sparse_form()) and 20 * form.matrix.nnz < n * p:
+            return "would make a sparse design dense"
         if isinstance(penalty, Coordinatewise) and not penalty.shares[0]:
             return "needs a penalty with an l1 part"
         if isinstance(penalty, Coordinatewise) and penalty.positive and not penalty.factors(p).all():

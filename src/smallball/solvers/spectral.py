@@ -1,10 +1,14 @@
 """Ridge in closed form."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from .._linalg import inverse_root
 from .._types import EPS, Array
+from ..designs import Design
 from ..penalties.coordinatewise import Coordinatewise
 from ..problems import Candidate, Certificate, LeastSquares, Problem
 from ..problems.setup import expand
@@ -23,8 +27,24 @@ def ridge_scales(problem: Problem) -> Array | None:
         return None
     if penalty.degree != 2 or penalty.positive:
         return None
+    return penalty_scales(problem)
+
+
+def penalty_scales(problem: Problem) -> Array:
+    """Those of `ridge_scales`, under any loss."""
+    penalty = problem.penalty
+    assert isinstance(penalty, Coordinatewise)
     factors = penalty.factors(problem.dim) * penalty.shares[1]
     return 1 / np.sqrt(np.where(factors > 0, factors, np.inf))
+
+
+class Inverse(NamedTuple):
+    """The normal equations at one alpha, for the coefficients over their scales."""
+
+    #: The inverse Cholesky factor, on the shorter side of the design.
+    root: Array
+    solve: Callable[[Array], Array]
+    df: float
 
 
 class Spectral(Solver):
@@ -46,14 +66,13 @@ class Spectral(Solver):
     def refuses(cls, problem: Problem) -> str | None:
         if ridge_scales(problem) is None:
             return "needs the squared loss and a ridge penalty"
-        design = problem.data.design
+        return None if cls.can_decompose(problem.data.design) else "would decompose too large a matrix"
+
+    @staticmethod
+    def can_decompose(design: Design) -> bool:
         dense = design.has_columns and design.sparse_form() is None
         side = min(design.shape) if design.has_columns else design.shape[1]
-        return (
-            "would decompose too large a matrix"
-            if side > (LARGEST_DENSE if dense else LARGEST_OTHER)
-            else None
-        )
+        return side <= (LARGEST_DENSE if dense else LARGEST_OTHER)
 
     def propose(self, alphas: Array, budget: int) -> Candidate:
         self.calls += 1
@@ -120,17 +139,27 @@ class Spectral(Solver):
 
     def _factor(self, alphas: Array) -> Candidate | None:
         """For a single alpha, a Cholesky factor costs a tenth of the eigenvalues."""
-        from scipy.linalg import lapack
+        if (inverse := self.invert(alphas[0])) is None:
+            return None
+        coefs = self._coefficients((inverse.root @ self._target @ inverse.root)[None])
+        return Candidate(alphas, coefs, df=np.array([inverse.df]), exact=True)
 
-        matrix, alpha = self._matrix, alphas[0]
+    def invert(self, alpha: float) -> Inverse | None:
+        """The inverse at `alpha`, unless that is too small beside the Gram matrix."""
+        matrix, design = self._matrix, self.problem.data.design
         if alpha <= SAFE * matrix.trace():
             return None
         shifted = matrix.copy()
-        shifted[np.diag_indices_from(shifted)] += alpha
-        factor = lapack.dpotrf(shifted.T, overwrite_a=True)[0]
-        coefs = self._coefficients(lapack.dpotrs(factor, self._target)[0][None])
-        inverse = lapack.dtrtri(factor, overwrite_c=True)[0].ravel(order="K")
-        return Candidate(alphas, coefs, df=np.array([len(matrix) - alpha * (inverse @ inverse)]), exact=True)
+        shifted.flat[:: len(matrix) + 1] += alpha
+        root, scales, roots, wide = inverse_root(shifted), self.scales, self.roots, self.wide
+
+        def solve(v: Array) -> Array:
+            if not wide:
+                return root @ v @ root
+            dual = root @ (design.matvec(v * scales) * roots) @ root  # Woodbury's identity.
+            return (v - design.rmatvec(dual * roots) * scales) / alpha
+
+        return Inverse(root, solve, len(matrix) - alpha * float(np.vdot(root, root)))
 
     def _decompose(self) -> None:
         self.eigen = values, vectors = self.eigen or np.linalg.eigh(self._matrix)

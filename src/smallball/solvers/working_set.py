@@ -11,6 +11,7 @@ from ..penalties.coordinatewise import Coordinatewise
 from ..penalties.wedge import Wedge
 from ..problems import Candidate, Certificate, LeastSquares, Problem
 from ..problems.setup import expand
+from ..problems.smooth_term import SmoothTerm
 from .base import Settings, Solver, Trend
 from .driver import Driver
 
@@ -19,6 +20,8 @@ FEWEST_AHEAD, FIRST_AHEAD, MOST_AHEAD = 8, 12, 24
 # Descent spends little on idle columns and much on a solution that fails the check. It gets more spare
 # columns, and alphas that fall by at most this factor.
 DESCENT_SPAN = 2.0
+# With this few entries in a row, a product costs no more than evaluating a loss does.
+FEW_ENTRIES = 30
 
 
 class WorkingSet(Solver):
@@ -52,6 +55,10 @@ class WorkingSet(Solver):
             design = design.base  # The responses share one Gram matrix.
         if not design.has_columns or design.shape[1] <= design.gram_limit:
             return "needs many columns that are cheap to read"
+        form = design.sparse_form()
+        light = form and form.matrix.nnz + 4 * problem.dim < FEW_ENTRIES * design.shape[0]
+        if light and type(problem.data) is SmoothTerm and isinstance(problem.penalty, Coordinatewise):
+            return "would save less on the products than it spends on the loss, in every round"
         return None if problem.penalty.restrict(np.arange(1)) else "needs a penalty with `restrict`"
 
     def propose(self, alphas: Array, budget: int) -> Candidate:
