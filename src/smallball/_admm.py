@@ -79,7 +79,7 @@ class Admm:
         primal, dual = np.linalg.norm(self.parts - self.anchor[0]), np.linalg.norm(self.dual - self.anchor[1])
         self.anchor, self.next_tuning = (self.parts, self.dual), self.spent + max(10, self.spent // 2)
         if self.residual > 1e-13:
-            imbalance = np.log((dual + 1e-300) / (self.rho * primal + 1e-300)) / np.log(3)
+            imbalance = (np.log(dual + 1e-300) - np.log(self.rho * primal + 1e-300)) / np.log(3)
             power = int(np.clip(np.trunc(imbalance), -2, 2))
             if power and self.lowest <= self.rho * 3.0**power <= self.highest:
                 self.rho *= 3.0**power

@@ -106,7 +106,7 @@ def _unshrunk(problem: Problem, face: Any, tol: Any, max_iter: int) -> Point:
         data = data.with_design(
             compose(data.design, face.T.toarray() if small and sparse.issparse(face) else face.T)
         )
-    signs = L1(positive=getattr(problem.penalty, "positive", False))
+    signs = L1(positive=problem.penalty.positive)
     # The simplex method takes the l1 norm, at any alpha.
     bare = Problem(data, signs) if isinstance(data, QuantileTerm) else unpenalized(Problem(data, signs))
     return start_walk(bare, tol, max_iter).at(0.0)

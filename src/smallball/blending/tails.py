@@ -13,6 +13,8 @@ GROSS = 3.0
 MULTIPLES = np.array([1.0, 1.5, 2.0, 3.0, 5.0])
 # Clipping must cut the variance of the coefficients to this share to be worth its risk of bias.
 WORTHWHILE = 0.9
+# On n rows it must also cut it to n / (n + CHANCE), which Gaussian noise does about one time in fifty.
+CHANCE = 20
 # Over this range of that share, the squared loss keeps from none to half of the fit, as a hedge.
 HEDGED_GAINS = (0.5, 0.75)
 # Tails are judged on at most this many rows, so that the judgement costs next to nothing.
@@ -52,7 +54,7 @@ def choose_clip(residuals: Array, weights: Weights) -> Clip | None:
     variances = (clipped**2 @ shares - (clipped @ shares) ** 2) / inside**2
     # A tight threshold looks better than it is by chance, so the widest that is nearly as good is taken.
     best = np.flatnonzero(variances <= variances.min() * (1 + 1 / np.sqrt(len(sample))))[-1]
-    if not 0 < variances[best] < WORTHWHILE * plain:
+    if not 0 < variances[best] < min(WORTHWHILE, n / (n + CHANCE)) * plain:
         return None
     return Clip(
         centre,

@@ -41,4 +41,7 @@ def width(problem: Problem, seed: int) -> float:
 
 def _is_costly(problem: Problem) -> bool:
     """Whether each dual norm is an optimization of its own."""
-    return problem.penalty.split(problem.dim) is not None and problem.penalty.lift(problem.dim) is None
+    penalty, dim = problem.penalty, problem.dim
+    if (lift := penalty.lift(dim)) is not None:
+        penalty, dim = lift[0], lift[1].shape[1]
+    return penalty.split(dim) is not None

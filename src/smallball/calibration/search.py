@@ -19,7 +19,7 @@ def search(walk: Walk) -> Point:
     problem, driver = walk.problem, walk.driver
     z = problem.data.null.correlations[0]
     # A lower bound on the top of the path that needs no dual norm, and that noise does not lie far below.
-    size = problem.penalty.value(z - min(z.min(), 0) if getattr(problem.penalty, "positive", False) else z)
+    size = problem.penalty.value(z - min(z.min(), 0) if problem.penalty.positive else z)
     start = z @ z / size if 0 < size < np.inf else problem.top
     tried: dict[float, Point] = {}
 

@@ -28,6 +28,8 @@ class Penalty(Frozen, ABC):
     scales_columns = False
     #: Whether `value` and `dual_norm` accept a stack of vectors, one in each row.
     vectorized = False
+    #: Whether it is infinite wherever a coefficient is negative.
+    positive = False
 
     @property
     def degree(self) -> int | None:
@@ -175,6 +177,10 @@ class Penalty(Frozen, ABC):
                 break
             rows = np.vstack([rows, left / np.linalg.norm(left)])
         return rows if len(rows) else None
+
+    def excluded(self, dim: int) -> Array:
+        """Which coefficients it holds at zero. Like `positive`, that still binds at alpha = 0."""
+        return np.zeros(dim, bool)
 
     def split(self, dim: int) -> "Split | None":
         """The penalty as a simpler one of ``A @ w``, if its own prox needs iteration."""

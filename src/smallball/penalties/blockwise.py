@@ -68,6 +68,9 @@ class Blockwise(Penalty):
         free = np.flatnonzero(self._free())
         return (free[:, None] == np.arange(dim)).astype(float) if len(free) else None
 
+    def excluded(self, dim: int) -> Array:
+        return np.isinf(self.factors)[self.groups]
+
     def _free(self) -> Array:
         """Which coefficients are not penalized."""
         return (self.factors == 0)[self.groups]

@@ -92,6 +92,9 @@ class Coordinatewise(Penalty):
             return None
         return (np.flatnonzero(self.weights == 0)[:, None] == np.arange(dim)).astype(float)
 
+    def excluded(self, dim: int) -> Array:
+        return np.isinf(self.factors(dim))
+
     def restrict(self, columns: Array) -> Self | None:
         if not self.shares[0] and not self.positive:
             return None

@@ -60,6 +60,9 @@ class Positive(Composite):
     def in_units(self, unit: float) -> Penalty:
         return Positive(self.base.in_units(unit))
 
+    def excluded(self, dim: int) -> Array:
+        return self.base.excluded(dim)
+
     def build_split(self, dim: int) -> Split:
         return Bounded(Split.of(self.base, dim))
 

@@ -82,6 +82,9 @@ class SparseGroup(Blockwise):
         support = np.flatnonzero(w)
         return support, group_hessian(w[support], self.groups[support], self.radii)
 
+    def excluded(self, dim: int) -> Array:
+        return super().excluded(dim) | np.isinf(self.thresholds)
+
     def _free(self) -> Array:
         return (self.radii == 0)[self.groups] & (self.thresholds == 0)
 

@@ -28,7 +28,7 @@ def is_constant(mean: Array, variance: Array) -> Array:
 def prepare_columns(design: Design, weights: Weights, center: bool, scale: bool) -> Columns:
     n, p = design.shape
     if not (design.has_columns or scale):  # An operator's moments would take a product for each column.
-        centred = Adjusted.without(design, np.ones((1, n)), weights) if center else None
+        centred = unless_empty(Adjusted.without(design, np.ones((1, n)), weights)) if center else None
         means = design.rmatvec(np.full(n, weights))
         require_finite(means, "The operator's output")
         return Columns(centred or design, means * center, np.ones(p))
@@ -49,6 +49,14 @@ def prepare_columns(design: Design, weights: Weights, center: bool, scale: bool)
     return Columns(
         Adjusted(design, basis, loadings[None][: len(basis)], live / scales, weights), means, scales
     )
+
+
+def unless_empty(design: Adjusted) -> Adjusted:
+    """`design`, or zeros if its projection left only rounding error, which no solver should fit."""
+    fit = design.base.matvec(np.random.default_rng(0).standard_normal(design.shape[1]) * design.factor)
+    if np.linalg.norm(design.project(fit)) > 1e-13 * np.linalg.norm(fit):
+        return design
+    return Adjusted(design.base, design.basis, design.loadings, 0 * design.factor, design.weights)
 
 
 def _check_entries(design: Design, means: Array, variances: Array) -> None:

@@ -13,7 +13,7 @@ from .._types import Array, Weights
 from ..designs import Adjusted, Design, MultiOutput, as_design
 from ..losses import Huber, Loss, Multinomial, Quantile, Squared, as_loss
 from ..penalties import Penalty
-from .columns import is_constant, prepare_columns
+from .columns import is_constant, prepare_columns, unless_empty
 from .least_squares import LeastSquares
 from .problem import Problem
 from .quantile_term import QuantileTerm
@@ -92,11 +92,11 @@ class Setup:
 
     def _without(self, null: Array, data: LeastSquares) -> tuple[LeastSquares, Array]:
         """Project the fits of the null space out of the data, keeping what `restore` needs to undo it."""
-        basis, mix = orthonormalize(_visible(null, data), data.weights)
+        basis, mix = orthonormalize(_visible(null, data, self.loss), data.weights)
         loadings = data.design.rmatvec(basis * data.weights) if len(basis) else np.empty((0, null.shape[1]))
         # What is left of an unpenalized column is rounding error, which no solver should fit.
         factor = 1.0 - null[np.count_nonzero(null, axis=1) == 1].any(axis=0)
-        design = Adjusted(data.design, basis, loadings, factor, data.weights)
+        design = unless_empty(Adjusted(data.design, basis, loadings, factor, data.weights))
         self._null = mix @ null, basis @ (data.y * data.weights), loadings
         y = design.project(data.y)
         y = y * (np.abs(y).max() > 1e-13 * np.abs(data.y).max())
@@ -167,9 +167,12 @@ def _centre(y: Array, weights: Weights, center: bool) -> tuple[Array, Array]:
     return y * ~is_constant(means, weights @ y**2), means
 
 
-def _visible(null: Array, data: LeastSquares) -> Array:
+def _visible(null: Array, data: LeastSquares, loss: Loss) -> Array:
     """The fit of each null direction, or zero where the columns cancel, as constants do under TV."""
     fits = data.design.matvec(null)
+    if isinstance(loss, Multinomial):  # The softmax does not see what all classes share.
+        by_class = fits.reshape(len(fits), -1, loss.classes)
+        fits = (by_class - by_class.mean(axis=2, keepdims=True)).reshape(fits.shape)
     signs = np.random.default_rng(0).choice([-1.0, 1.0], null.shape[1])
     uncancelled = np.linalg.norm(data.design.matvec(null * signs), axis=1)
     return fits * (np.linalg.norm(fits, axis=1) > 1e-11 * uncancelled)[:, None]

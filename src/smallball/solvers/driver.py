@@ -7,9 +7,12 @@ import numpy as np
 
 from .. import progress
 from .._types import Array
-from ..problems import Candidate, Problem
+from ..problems import Candidate, Certificate, Problem
 from ..problems.setup import expand
 from .base import Settings
+
+# A solver is stuck after this many idle offers, if they also took this many iterations and most of its time.
+IDLE_OFFERS, IDLE_ITERATIONS, IDLE_SHARE = 20, 1000, 0.75
 
 
 @dataclass
@@ -29,6 +32,25 @@ class Stretch:
     exact: bool
     #: The solver's last offer, with what it knows of the dual solution.
     candidate: Candidate
+
+
+class Headway:
+    """Watches the offers at one alpha for a fall in the objective or in the gap."""
+
+    def __init__(self) -> None:
+        self.objective = self.gap = np.inf
+        self.idle = self.since = 0
+
+    def note(self, certificate: Certificate, target: float, spent: int) -> None:
+        objective, gap = float(certificate.objectives[0]), float(certificate.gaps[0])
+        self.idle += 1
+        if objective < self.objective - target / 100:
+            self.objective, self.idle, self.since = objective, 0, spent
+        if gap < 0.9 * self.gap:
+            self.gap, self.idle, self.since = gap, 0, spent
+
+    def is_stuck(self, spent: int) -> bool:
+        return self.idle >= IDLE_OFFERS and spent - self.since >= max(IDLE_ITERATIONS, IDLE_SHARE * spent)
 
 
 class Driver:
@@ -56,7 +78,7 @@ class Driver:
 
     def advance(self, alphas: Array) -> Stretch:
         """Solve at least the first of `alphas`, and as many more as come cheaply."""
-        settings, spent, done = self.settings, 0, 0
+        settings, spent, done, headway = self.settings, 0, 0, Headway()
         while not done:
             candidate = self.solver.propose(alphas, settings.max_iter - spent)
             spent += max(candidate.iterations, 1)
@@ -68,8 +90,12 @@ class Driver:
                 "alpha {:.3g}: gap {:.1e}, target {:.1e}", alphas[0], certificate.gaps[0], targets[0]
             )
             passed = int(np.logical_and.accumulate(certificate.gaps <= targets).sum())
-            done = self.solver.review(candidate, certificate, passed) or int(spent >= settings.max_iter)
-        if done > passed and candidate.exact:
+            headway.note(certificate, float(targets[0]), spent)
+            stuck = headway.is_stuck(spent)
+            done = self.solver.review(candidate, certificate, passed) or int(
+                stuck or spent >= settings.max_iter
+            )
+        if done > passed and (candidate.exact or stuck):
             certificate = self.problem.certify(candidate, up_to_rounding=True)
         return Stretch(
             problem=candidate.part or self.problem,

@@ -42,12 +42,13 @@ class Lifted(Solver):
         self.inner.settings = self.settings.within(budget)
         stretch = self.inner.advance(alphas)
         coefs = (self.matrix @ expand(stretch.coefs, stretch.problem.columns, self.inner.problem.dim).T).T
+        scores = stretch.candidate.loss_dual  # It may hold rows that were not finished.
         return Candidate(
             stretch.alphas,
             coefs,
             stretch.iterations,
             penalty_dual=stretch.candidate.penalty_dual,
-            loss_dual=stretch.candidate.loss_dual,
+            loss_dual=None if scores is None else scores[: len(coefs)],
             df=stretch.problem.penalty.count(stretch.coefs),
             exact=stretch.exact,
             penalty_values=(stretch.objectives - stretch.losses) / stretch.alphas,

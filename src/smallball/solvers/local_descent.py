@@ -7,6 +7,7 @@ from .._types import Array
 from ..penalties import L1
 from ..penalties.lp import Lp
 from ..problems import Candidate, Problem
+from ..problems.quantile_term import QuantileTerm
 from .base import Settings, Solver, burst
 from .driver import Driver
 
@@ -17,6 +18,11 @@ class LocalDescent(Solver):
     def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
         super().__init__(problem, settings, start)
         data = problem.data
+        if isinstance(data, QuantileTerm) and not isinstance(problem.penalty, Lp):
+            raise ValueError(
+                f"The quantile loss takes a convex penalty or Lp, but not {problem.penalty!r}. For a robust "
+                "fit with it, use the Huber loss."
+            )
         self.convex = [Driver(Problem(data, penalty), settings) for penalty in problem.penalty.relaxations()]
         model = data.quadratic(start)
         design = model.design
@@ -38,7 +44,7 @@ class LocalDescent(Solver):
         iterations = burst(self.spent, budget)
         self.spent += iterations
         if isinstance(self.problem.penalty, Lp):
-            self._reweight(self.problem.penalty, iterations)
+            last_move = self._reweight(self.problem.penalty, iterations)
         else:
             self.objective = self._at(self.w)[0]
             for _ in range(iterations):
@@ -51,7 +57,9 @@ class LocalDescent(Solver):
             )
         # The length of one gradient step, times the size of coefficients that could explain y.
         moved = self.problem.penalty.descend(self.w + step * self._at(self.w)[1], step * self.alpha, self.w)
-        size = np.linalg.norm(moved - self.w) * np.sqrt(2 * self.problem.null_objective * self.curvature)
+        # At a kink of the loss the gradient says nothing, so there the last reweighting is the step.
+        move = last_move if isinstance(self.problem.data, QuantileTerm) else np.linalg.norm(moved - self.w)
+        size = move * np.sqrt(2 * self.problem.null_objective * self.curvature)
         return Candidate(alphas[:1], self.w[None], iterations, stationarity=np.array([size]))
 
     def fork(self, problem: Problem, settings: Settings) -> Solver:
@@ -68,18 +76,23 @@ class LocalDescent(Solver):
         loss = float(evaluation.values[0])
         return loss + self.alpha * self.problem.penalty.value(w), evaluation.correlations[0], loss
 
-    def _reweight(self, penalty: Lp, rounds: int) -> None:
-        """Minimize the weighted l1 norm that lies above the penalty. Zeros stay zero, so the work shrinks."""
+    def _reweight(self, penalty: Lp, rounds: int) -> float:
+        """Minimize the weighted l1 norm that lies above the penalty, and return the length of the last step.
+
+        Zeros stay zero, so the work shrinks.
+        """
         data, columns = self.problem.data, np.flatnonzero(self.w)
         if not len(columns):
-            return
+            return 0.0
         part, w = data.restrict(columns), self.w[columns]
         for _ in range(rounds):
-            w = Driver(Problem(part, L1(penalty.slopes(w))), self.settings.tightened(0.01), w).solve(
-                self.alpha
-            )
+            driver = Driver(Problem(part, L1(penalty.slopes(w))), self.settings.tightened(0.01), w.copy())
+            last, w = w, driver.solve(self.alpha)
+            if (move := float(np.linalg.norm(w - last))) <= 1e-12 * np.linalg.norm(w):
+                break
         self.w = np.zeros(len(self.w))
         self.w[columns] = w
+        return move
 
     def _iterate(self) -> None:
         """A step with momentum, or a plain one if that would not lower the objective."""

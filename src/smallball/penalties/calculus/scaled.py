@@ -23,7 +23,7 @@ class Scaled(Penalty):
         if isinstance(self.base, Scaled):
             self._store("factor", self.factor * self.base.factor)
             self._store("base", self.base.base)
-        for trait in ("convex", "scales_columns", "vectorized"):
+        for trait in ("convex", "scales_columns", "vectorized", "positive"):
             self._store(trait, getattr(self.base, trait))
 
     def __repr__(self) -> str:
@@ -61,6 +61,9 @@ class Scaled(Penalty):
 
     def null_space(self, dim: int) -> Array | None:
         return self.base.null_space(dim)
+
+    def excluded(self, dim: int) -> Array:
+        return self.base.excluded(dim)
 
     def split(self, dim: int) -> Split | None:
         split = self.base.split(dim)

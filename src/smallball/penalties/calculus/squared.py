@@ -23,6 +23,7 @@ class Squared(Composite):
         if self.base.degree != 1:
             raise ValueError(f"Only a norm can be squared, and {self.base!r} is not one.")
         self._store("scales_columns", self.base.scales_columns)
+        self._store("positive", self.base.positive)
 
     def __repr__(self) -> str:
         return f"({self.base!r}) ** 2"
@@ -55,6 +56,9 @@ class Squared(Composite):
 
     def null_space(self, dim: int) -> Array | None:
         return self.base.null_space(dim)
+
+    def excluded(self, dim: int) -> Array:
+        return self.base.excluded(dim)
 
     def face(self, w: Array) -> Any:
         return self.base.face(w)

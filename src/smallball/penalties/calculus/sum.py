@@ -45,6 +45,7 @@ class Sum(Composite):
 
     def __post_init__(self) -> None:
         self._store("scales_columns", all(part.scales_columns for part in self.parts))
+        self._store("positive", any(part.positive for part in self.parts))
 
     def __repr__(self) -> str:
         return f"({' + '.join(map(repr, self.parts))})"
@@ -91,6 +92,9 @@ class Sum(Composite):
             common = basis
         return common
 
+    def excluded(self, dim: int) -> Array:
+        return np.logical_or.reduce([part.excluded(dim) for part in self.parts])
+
     def split(self, dim: int) -> Split | None:
         return None if self._fused else self.form(dim)
 
@@ -98,9 +102,7 @@ class Sum(Composite):
         # The first part that copies w gives the answer, so constraints and exact zeros go first.
         def priority(part: Penalty) -> tuple[bool, bool]:
             base = unscaled(part)[0]
-            return not getattr(base, "positive", False), not isinstance(
-                base, Coordinatewise
-            ) or base.degree == 2
+            return not base.positive, not isinstance(base, Coordinatewise) or base.degree == 2
 
         splits = [Split.of(part, dim) for part in sorted(self.parts, key=priority)]
         starts = np.cumsum([0] + [split.matrix.shape[0] for split in splits])
@@ -111,6 +113,13 @@ class Sum(Composite):
         )
         matrix = sparse.vstack([split.matrix for split in splits], format="csr")
         return Split(stacked(splits), matrix, self.null_space(dim), next(copies, None))
+
+    def face(self, w: Array) -> Any:
+        """For the fused lasso, the flat pieces that are not zero."""
+        if self._fused is None or not w.any():
+            return None
+        pieces = self._fused[1].face(w)
+        return pieces[np.flatnonzero(pieces @ w)]
 
     def count(self, W: Array) -> Array | None:
         if self._fused is None:
