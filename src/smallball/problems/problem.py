@@ -28,6 +28,8 @@ class Candidate:
     df: Array | None = None
     #: Whether only rounding separates it from the solution.
     exact: bool = False
+    #: `DataTerm.evaluate` of `coefs`, if the solver has called it anyway.
+    evaluation: Evaluation | None = None
     #: Upper bounds on the penalty, where its value would take a solve of its own.
     penalty_values: Array | None = None
     #: For a non-convex penalty, the distance from stationarity. It stands in for the gap, and bounds nothing.
@@ -93,7 +95,9 @@ class Problem:
         Near alpha = 0, rounding alone makes the dual point infeasible. `up_to_rounding` forgives that much.
         """
         part, W = candidate.part, candidate.coefs
-        evaluation = self.data.evaluate(W, part.data if part else None, candidate.loss_dual)
+        evaluation = candidate.evaluation or self.data.evaluate(
+            W, part.data if part else None, candidate.loss_dual
+        )
         values = (
             (part or self).penalty.values(W) if candidate.penalty_values is None else candidate.penalty_values
         )

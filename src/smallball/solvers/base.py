@@ -92,9 +92,9 @@ class Solver(ABC):
         return twin
 
 
-def burst(spent: int, budget: int) -> int:
+def burst(spent: int, budget: int, least: int = 5) -> int:
     """Iterations until the next certificate. It costs a few, so it is asked for less often as they add up."""
-    return min(budget, 5 + spent // 4, 200)
+    return min(budget, least + spent // 4, 200)
 
 
 def has_cheap_prox(problem: Problem) -> bool:

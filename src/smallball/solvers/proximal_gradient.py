@@ -24,7 +24,7 @@ class ProximalGradient(Solver):
         if p <= min(n, data.design.gram_limit):
             data.design.gram(data.weights)  # From here on the data term evaluates through it.
         curvature = largest_eigenvalue(
-            lambda v: data.design.rmatvec(data.design.matvec(v) * data.weights), p, 5
+            lambda v: data.design.rmatvec(data.design.matvec(v) * data.weights), p, 2
         )
         return 1 / (curvature or 1.0)
 
@@ -39,11 +39,11 @@ class ProximalGradient(Solver):
             self.alpha, self.momentum, self.spent = alphas[0], 1.0, 0
             self.z = self._correlations(self.w)
             self.ahead, self.z_ahead = self.w, self.z
-        iterations = burst(self.spent, budget)
+        iterations = burst(self.spent, budget, 2 if self.settings.statistical else 5)
         for _ in range(iterations):
             self._iterate()
         self.spent += iterations
-        return Candidate(alphas[:1], self.w[None], iterations)
+        return Candidate(alphas[:1], self.w[None], iterations, evaluation=self.evaluation)
 
     def fork(self, problem: Problem, settings: Settings) -> Solver:
         twin = self._continued(problem, settings)
@@ -54,7 +54,9 @@ class ProximalGradient(Solver):
         return self.problem.penalty.prox(v, step)
 
     def _correlations(self, w: Array) -> Array:
-        return self.problem.data.evaluate(w[None]).correlations[0]
+        data = self.problem.data
+        self.evaluation = data.evaluate(w[None]) if w.any() else data.null
+        return self.evaluation.correlations[0]
 
     def _iterate(self) -> None:
         while True:

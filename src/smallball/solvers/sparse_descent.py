@@ -20,7 +20,6 @@ class SparseDescent(Solver):
     """Sweeps with momentum between them, each alpha started from a line through the last two solutions."""
 
     follows_path = True
-    screens = True
 
     def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
         super().__init__(problem, settings, np.array(start))
