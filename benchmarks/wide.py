@@ -45,7 +45,7 @@ def measure(case, shape, form, sizes):
             continue
         data = Data(shape, size, form)
         if not size:  # Compile, and import.
-            for call in peers.values():
+            for call in case.ours, *peers.values():
                 call(data)
         tracemalloc.start()
         case.ours(data)

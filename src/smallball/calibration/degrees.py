@@ -94,7 +94,8 @@ def random_rows(draws: Array, y: Array) -> Array:
 
 
 def _trace(data: DataTerm, support: Array, hessian: Array) -> float:
-    gram = data.design.known_gram(data.weights)
+    whole = len(support) == data.design.shape[1]
+    gram = data.design.gram(data.weights) if whole else data.design.known_gram(data.weights)
     if gram is None:
         gram = data.restrict(support).design.gram(data.weights)
     else:

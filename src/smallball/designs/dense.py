@@ -50,8 +50,12 @@ class Dense(Design):
         return result
 
     def columns(self, index: Array) -> Array:
-        block = self.array.T[index] if self.by_columns else self.array[:, index].T
-        block = block.astype(float, copy=False)
+        if self.by_columns:
+            block = self.array.T[index].astype(float, copy=False)
+        else:  # A few rows at a time stay in the cache while their entries are picked.
+            block = np.empty((len(index), self.shape[0]))
+            for rows in slices(self.shape[0], min(self.shape[1], 8 * len(index)), BLOCK):
+                block[:, rows] = self.array[rows][:, index].T
         return block if self.shift is None else block - self.shift[index, None]
 
     def moments(self, weights: Weights) -> tuple[Array, Array]:

@@ -48,8 +48,6 @@ class Solver(ABC):
     follows_path = False
     #: Whether each alpha costs passes over all the data, so that on many rows a rule should try few of them.
     costly = False
-    #: Whether it skips idle columns by itself, so that it gains nothing from a working set.
-    screens = False
 
     def __init__(self, problem: Problem, settings: Settings, start: Array) -> None:
         self.problem, self.settings, self.w = problem, settings, start

@@ -15,6 +15,8 @@ SPAN, MOST_VALUES = 0.7, 2**21
 SWEEPS = 16
 # A Hessian that is shared must not be nearly singular for any of its rows.
 SHARED_DAMPING = 0.05
+# Beyond this share of the columns of a tall design, a copy of them costs more than it saves.
+NEARLY_ALL = 0.75
 
 
 class NewtonPath(ProxNewton):
@@ -73,6 +75,8 @@ class NewtonPath(ProxNewton):
         for most in (1, SWEEPS, SWEEPS):
             columns = np.flatnonzero(wanted | W.any(axis=0))
             form = data.design.sparse_form()
+            if form is None and len(columns) > NEARLY_ALL * len(wanted) and len(data.y) > 4 * len(wanted):
+                columns = np.arange(len(wanted))
             if form and len(columns) > data.design.gram_limit and len(columns) ** 2 > 10 * form.matrix.nnz:
                 return None
             done, sweeps = self._sweep(alphas, W, F, columns, min(most, budget - spent))

@@ -14,7 +14,7 @@ from .spectral import Spectral, penalty_scales
 # Steps at one alpha before the safeguarded method takes over, and the steps that are remembered.
 MOST_STEPS, MEMORY = 200, 8
 # The last step, relative to the coefficients. The gap is quadratic in the error, and would stop too soon.
-PRECISION = 3e-6
+PRECISION = 2e-5
 
 Preconditioner = Callable[[Array], Array]
 

@@ -1,6 +1,7 @@
 """Ridge in closed form."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,11 +14,14 @@ from ..penalties.coordinatewise import Coordinatewise
 from ..problems import Candidate, Certificate, LeastSquares, Problem
 from ..problems.setup import expand
 from .base import Settings, Solver
+from .driver import Driver
 
 # The longest side of a matrix to decompose, for a design that is dense and for one that is not.
 LARGEST_DENSE, LARGEST_OTHER = 6000, 1500
 # Eigenvalues of a Gram matrix below this share of the largest have too few digits.
 SAFE = 1e-9
+# Below this many columns, iterations would not beat the Gram matrix.
+FEW_COLUMNS = 64
 
 
 def ridge_scales(problem: Problem) -> Array | None:
@@ -80,7 +84,7 @@ class Spectral(Solver):
             self.calls == 1
             and self.eigen is None
             and len(alphas) == 1
-            and (candidate := self._factor(alphas)) is not None
+            and (candidate := self._iterate(alphas) or self._factor(alphas)) is not None
         ):
             return candidate
         values = self.spectrum()[0]
@@ -136,6 +140,16 @@ class Spectral(Solver):
         if self.wide:
             solutions = self.problem.data.design.rmatvec(solutions * self.roots) * self.scales
         return solutions * self.scales
+
+    def _iterate(self, alphas: Array) -> Candidate | None:
+        """An operator's Gram matrix takes two products for each column. One alpha often needs far fewer."""
+        design, dim = self.problem.data.design, self.problem.dim
+        if design.has_columns or not design.in_memory or dim < FEW_COLUMNS or not alphas[0]:
+            return None
+        others = tuple(solver for solver in self.settings.solvers if solver is not Spectral)
+        solver = Driver(self.problem, replace(self.settings, solvers=others), self.w).solver
+        candidate = solver.propose(alphas, dim // 2)
+        return candidate if candidate.exact else None
 
     def _factor(self, alphas: Array) -> Candidate | None:
         """For a single alpha, a Cholesky factor costs a tenth of the eigenvalues."""

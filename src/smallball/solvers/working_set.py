@@ -74,9 +74,6 @@ class WorkingSet(Solver):
 
         self.part = self.problem.restrict(columns, self.part)
         driver = Driver(self.part, replace(self.inner, max_iter=budget), self.w[columns])
-        if driver.solver.screens:  # It gains nothing from a copy of the columns.
-            self.whole, self.part = Driver(self.problem, self.inner, self.w), None
-            return self.whole.solver.propose(alphas, budget)
         if not driver.solver.follows_path:
             self.ahead = 1
         if self.descends or not driver.solver.follows_path:
