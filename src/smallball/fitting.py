@@ -14,6 +14,7 @@ from .calibration.interval import risk_interval
 from .calibration.threshold import settle_threshold
 from .penalties import L1, SquaredL2
 from .problems import Problem, Setup
+from .problems.quantile_term import QuantileTerm
 from .problems.setup import expand
 from .results import Path, Solution
 from .solvers import SOLVERS, Settings
@@ -111,6 +112,8 @@ def unpenalized(problem: Problem) -> Problem:
     excluded, positive = problem.penalty.excluded(problem.dim), problem.penalty.positive
     if positive or excluded.any():
         return Problem(problem.data, L1(np.where(excluded, np.inf, 1.0), positive=positive))
+    if isinstance(problem.data, QuantileTerm):  # The simplex method takes the l1 norm, at any alpha.
+        return Problem(problem.data, L1())
     return Problem(problem.data, SquaredL2())
 
 

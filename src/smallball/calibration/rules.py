@@ -21,7 +21,7 @@ RISE, LEAST_EVIDENCE = 1.5, 0.7
 # A valley beyond that stop counts only if it is lower by this many.
 CLEAR = 3
 # From this many rows on, the criterion is smooth enough to be searched rather than tabulated.
-MANY_ROWS = 2000
+MANY_ROWS = 1000
 # A safeguard only: the walk stops by its own rules long before alpha has fallen by e to this power.
 DEPTH = 60
 
