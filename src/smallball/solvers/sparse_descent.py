@@ -11,9 +11,9 @@ from ..problems import Candidate, Certificate, LeastSquares, Problem
 from .base import Settings, Solver
 
 # Alphas for one certificate, and the entries that one call may visit: about a second of work.
-AHEAD, BURST = 8, 5 * 10**8
+AHEAD, BURST = 4, 5 * 10**8
 # Columns within this share of entering are swept along with those in use.
-NEAR = 0.9
+NEAR = 0.95
 
 
 class SparseDescent(Solver):
@@ -161,7 +161,8 @@ def _descend(
         for b in range(q):
             value -= residual[n + b] ** 2 / 2
         streak, objective = 0 if value > objective or settled else streak + 1, value
-        push = max(streak - 1, 0) / (streak + 2)
+        # A sweep gains more than a gradient step, so full momentum overshoots until progress proves slow.
+        push = min(max(streak - 1, 0) / (streak + 2), max(0.75, 1 - 12 / (streak + 1)))
         for i in range(count):
             j = near[i]
             w[j], last_w[j] = w[j] + push * (w[j] - last_w[j]), w[j]
