@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._types import Array
+from ..designs import Adjusted
 from ..penalties.coordinatewise import Coordinatewise
 from ..problems import Candidate, Certificate, LeastSquares, Problem
 from .base import Settings
@@ -15,6 +16,9 @@ from .spectral import Spectral, penalty_scales
 MOST_STEPS, MEMORY = 200, 8
 # The last step, relative to the coefficients. The gap is quadratic in the error, and would stop too soon.
 PRECISION = 2e-5
+
+# The Gram matrix of the last alpha serves while the rows' curvatures have changed by less than this share.
+DRIFT = 0.01
 
 Preconditioner = Callable[[Array], Array]
 
@@ -31,6 +35,8 @@ class RidgeNewton(ProxNewton):
         super().__init__(problem, settings, start)
         self.scales = penalty_scales(problem)
         self.precondition: Preconditioner | None = None
+        #: The last curvatures that were factored, their alpha, and their least-squares model.
+        self.known: tuple[Array, float, Spectral] | None = None
         self.tried, self.descended = np.nan, False
         design = self.data.design
         self.factors = Spectral.can_decompose(design)
@@ -76,6 +82,8 @@ class RidgeNewton(ProxNewton):
         x = np.concatenate([offsets, np.divide(w, scales, out=np.zeros(len(w)), where=scales > 0)])
         f = data.design.matvec(w) + offsets @ data.free
         value, gradient = objective(x, f), slope(x, f)
+        if self.known and len(f) > 4 * len(w):  # Beside the products, a factor at the new alpha is cheap.
+            self.precondition = self._invert(self.known[2], alpha)[0]
         pairs: list[tuple[Array, Array, float]] = []
         for steps in range(1, most + 1):
             if self.factors and not steps % self.patience:
@@ -111,10 +119,18 @@ class RidgeNewton(ProxNewton):
 
     def _factor(self, f: Array, alpha: float) -> tuple[Preconditioner | None, Array | None]:
         """The inverse of the Hessian at the fitted values `f`, and the degrees of freedom there."""
+        curvatures, known = self.data.curvatures(f), self.known
+        if not known or known[1] == alpha or np.abs(curvatures - known[0]).sum() > DRIFT * curvatures.sum():
+            design, weights = self.data.metric(f[None])
+            model = Problem(LeastSquares(design, f, weights), self.problem.penalty)
+            self.known = known = curvatures, alpha, Spectral(model, self.settings, self.w)
+        return self._invert(known[2], alpha)
+
+    def _invert(self, model: Spectral, alpha: float) -> tuple[Preconditioner | None, Array | None]:
         data, free = self.data, self.data.n_free
-        design, weights = data.metric(f[None])
-        model = Problem(LeastSquares(design, f, weights), self.problem.penalty)
-        if (inverse := Spectral(model, self.settings, self.w).invert(alpha)) is None:
+        design, weights = model.problem.data.design, model.problem.data.weights
+        assert isinstance(design, Adjusted)
+        if (inverse := model.invert(alpha)) is None:
             return None, None
         # The metric's design has the unpenalized directions projected out, which eliminates them.
         unmix, loadings = (
