@@ -156,6 +156,26 @@ def test_constraints_outlast_the_penalty(options):
         assert not sb.Regressor(penalty, **options).fit(X, y).coef_[LABELS == 2].any()
 
 
+def test_a_free_coefficient_with_a_sign_survives_any_alpha():
+    X, y = data(200)
+    fit = sb.solve(X, y, P.L1(np.arange(DIM) > 0, positive=True), 1e3, loss="quantile")
+    ratios, sizes = y / X[:, 0], np.abs(X[:, 0])
+    assert fit.coef[0] == pytest.approx(np.quantile(ratios, 0.5, weights=sizes, method="inverted_cdf"))
+    assert fit.n_iter < 20
+
+
+def test_one_heavy_row_does_not_make_the_clipping_diverge():
+    X, y = data(200)
+    for weight in (1e4, 1e8):
+        assert sb.AutoRegressor().fit(X, y, np.r_[weight, np.ones(199)]).score(X, y) > -3
+
+
+def test_the_quantile_loss_resolves_small_effects_beside_a_huge_one():
+    X, y = data(200)
+    plain, beside = (sb.Lasso(loss="quantile").fit(X, y + size * X[:, 4]) for size in (10, 1e6))
+    np.testing.assert_allclose(np.delete(beside.coef_ - plain.coef_, 4), 0, atol=0.1)
+
+
 def test_a_refit_keeps_the_pieces_of_the_fused_lasso():
     X, y = data()
     shrunk, free = (sb.Regressor(CONVEX["fused"], alpha=0.3, refit=r).fit(X, y).coef_ for r in (False, True))

@@ -12,7 +12,6 @@ from .designs.composed import compose
 from .fitting import start_walk, unpenalized
 from .penalties import L1
 from .problems import Problem, Setup
-from .problems.quantile_term import QuantileTerm
 from .problems.setup import expand
 from .results import Solution
 
@@ -107,9 +106,7 @@ def _unshrunk(problem: Problem, face: Any, tol: Any, max_iter: int) -> Point:
             compose(data.design, face.T.toarray() if small and sparse.issparse(face) else face.T)
         )
     signs = L1(positive=problem.penalty.positive)
-    # The simplex method takes the l1 norm, at any alpha.
-    bare = Problem(data, signs) if isinstance(data, QuantileTerm) else unpenalized(Problem(data, signs))
-    return start_walk(bare, tol, max_iter).at(0.0)
+    return start_walk(unpenalized(Problem(data, signs)), tol, max_iter).at(0.0)
 
 
 def _row(coefs: Any, i: int) -> Array:

@@ -15,6 +15,8 @@ MULTIPLES = np.array([1.0, 1.5, 2.0, 3.0, 5.0])
 WORTHWHILE = 0.9
 # On n rows it must also cut it to n / (n + CHANCE), which Gaussian noise does about one time in fifty.
 CHANCE = 20
+# Fewer rows than this, counted by their weights, say nothing of the tails.
+FEWEST_ROWS = 8
 # Over this range of that share, the squared loss keeps from none to half of the fit, as a hedge.
 HEDGED_GAINS = (0.5, 0.75)
 # Tails are judged on at most this many rows, so that the judgement costs next to nothing.
@@ -40,6 +42,9 @@ class Clip(NamedTuple):
 def choose_clip(residuals: Array, weights: Weights) -> Clip | None:
     """The most efficient threshold, or None if the squared loss does about as well."""
     n = len(residuals)
+    effective = 1 / float(np.sum(np.square(weights))) if np.ndim(weights) else n
+    if effective < FEWEST_ROWS:
+        return None
     plain = float(np.sum(residuals**2 * weights) - np.sum(residuals * weights) ** 2)
     rows = np.random.default_rng(0).integers(n, size=SAMPLE) if n > SAMPLE else slice(None)
     sample, shares = residuals[rows], np.broadcast_to(weights, n)[rows]
@@ -54,7 +59,7 @@ def choose_clip(residuals: Array, weights: Weights) -> Clip | None:
     variances = (clipped**2 @ shares - (clipped @ shares) ** 2) / inside**2
     # A tight threshold looks better than it is by chance, so the widest that is nearly as good is taken.
     best = np.flatnonzero(variances <= variances.min() * (1 + 1 / np.sqrt(len(sample))))[-1]
-    if not 0 < variances[best] < min(WORTHWHILE, n / (n + CHANCE)) * plain:
+    if not 0 < variances[best] < min(WORTHWHILE, effective / (effective + CHANCE)) * plain:
         return None
     return Clip(
         centre,

@@ -47,17 +47,19 @@ def assess(stretch: Stretch, penalized_df: Array) -> Assessment:
     errors = 2 * stretch.losses / mass
     with np.errstate(divide="ignore", invalid="ignore"):
         left, rows = noise_left(data, df), float(n)
-        risks = errors / left**2
+        risks, spares = errors / left**2, rows * left
         if np.ndim(data.weights):
             rows = mass**2 / np.vecdot(data.weights, data.weights)
+            spares = rows * left
             if rows < AMPLE * df.max():
-                risks = _weighted_risks(stretch, df) / mass
+                risks, carriers = _weighted_risks(stretch, df)
+                risks, spares = risks / mass, np.clip(carriers, spares, rows)
         usable = left > 1e-9
         variances, risks = np.where(usable, errors / left, np.inf), np.where(usable, risks, np.inf)
-        criteria = np.log(np.maximum(risks, np.finfo(float).tiny)) + 2 * np.sqrt(2 / (rows * np.abs(left)))
+        criteria = np.log(np.maximum(risks, np.finfo(float).tiny)) + 2 * np.sqrt(2 / np.abs(spares))
         absorbed = (1 - left) * penalized_df / np.maximum(df, 1e-300)
         evidences = np.where(penalized_df > 0, stretch.alignments / mass / (variances * absorbed), np.inf)
-    return Assessment(df, variances, risks, criteria, evidences, rows * left)
+    return Assessment(df, variances, risks, criteria, evidences, spares)
 
 
 def left_out(data: SmoothTerm, W: Array, df: Array) -> tuple[Array, Array, Array, Array]:
@@ -111,10 +113,18 @@ def noise_left(data: DataTerm, df: Array) -> Array:
 
 
 def _weighted_risks(stretch: Stretch, df: Array) -> Array:
-    """The leave-one-out error. Equal weights would give generalized cross-validation."""
-    data = stretch.problem.data
-    errors = (data.scores(stretch.coefs[k]) / _kept(data, df[k]) for k in slices(len(df), len(data.y)))
-    return np.concatenate([block**2 @ data.weights for block in errors])
+    """The leave-one-out error, and the residual freedom of the rows that carry it.
+
+    Equal weights would give generalized cross-validation, and n - df. A few heavy rows are soon fitted
+    exactly, and the light ones then still tell what the fit would be without them.
+    """
+    data, result = stretch.problem.data, np.empty((2, len(df)))
+    for k in slices(len(df), len(data.y)):
+        kept = _kept(data, df[k])
+        pulls = kept * data.weights
+        result[0, k] = (data.scores(stretch.coefs[k]) / kept) ** 2 @ data.weights
+        result[1, k] = np.nan_to_num(pulls.sum(axis=1) * np.vecdot(pulls, kept) / np.vecdot(pulls, pulls))
+    return result
 
 
 def _kept(data: DataTerm, df: Array) -> Array:

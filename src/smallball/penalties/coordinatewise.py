@@ -77,7 +77,8 @@ class Coordinatewise(Penalty):
             terms = excess**2 if self.weights is None else excess**2 * np.where(excess > 0, self.weights, 0)
             shrink, bound = np.ones(len(Z)), ratio(terms.sum(axis=1), 2 * b * alphas)
         if self.positive and self.weights is not None:  # A free coefficient must not want to grow.
-            shrink[(Z[:, self.weights == 0] > 0).any(axis=1)] = 0
+            rounding = 1e-10 * np.abs(Z).max(axis=1, keepdims=True)
+            shrink[(Z[:, self.weights == 0] > rounding).any(axis=1)] = 0
         return shrink, bound
 
     def bind(self, features: int, outputs: int) -> Self:

@@ -62,7 +62,11 @@ class QuantileTerm(SmoothTerm):
         return self.curvatures(F)
 
     def _kinked(self, F: Array) -> Array:
-        return np.abs(self.y - F) <= 1e-5 * self.spread
+        """Which residuals are zero but for a solver's error. In a very close fit that is not all of them."""
+        sizes = np.abs(self.y - F)
+        return sizes <= np.clip(
+            1e-3 * sizes.max(axis=1, keepdims=True), 1e-9 * self.spread, 1e-5 * self.spread
+        )
 
     def _fit_free(self, residuals: Array) -> tuple[Array, Array]:
         """The best fit of the unpenalized directions, and scores orthogonal to them that prove it so."""

@@ -58,6 +58,8 @@ class Simplex(PiecewiseLinear):
         block, free, penalty = self.block, self.data.n_free, self.penalty
         factors = np.r_[np.zeros(free), penalty.factors(self.problem.dim)[self.index] * penalty.shares[0]]
         signed = (np.arange(len(block)) >= free) & bool(penalty.positive)
+        # From the top on only rounding is left, unless a coefficient has a sign but no penalty.
+        top = np.inf if penalty.positive and not factors[free:].all() else self.problem.top
         w, residuals, inverse = self._vertex()
         rows, columns = (np.resize(each, len(inverse)) for each in (self.rows, self.columns))
         coefs, pulls = np.zeros((len(alphas), self.problem.dim)), np.empty((len(alphas), len(self.y)))
@@ -81,7 +83,7 @@ class Simplex(PiecewiseLinear):
                 k,
                 most,
             )
-            coef[self.index], spent = w[free:] * (alpha < self.problem.top), spent + pivots
+            coef[self.index], spent = w[free:] * (alpha < top), spent + pivots
             self.vertices.append((rows[:k].copy(), columns[:k].copy()))
             self.strikes += not optimal and pivots < most
             if not optimal:
