@@ -106,3 +106,13 @@ def test_auto_finds_signal_in_the_difference_of_nearly_equal_columns(preset):
     X[:, 1] = X[:, 0] + 0.01 * hidden
     y = hidden + 0.5 * rng.standard_normal(300)
     assert np.mean((preset().fit(X, y).predict(X) - hidden) ** 2) < 0.1
+
+
+@pytest.mark.parametrize("preset", [sb.Lasso, sb.Ridge])
+def test_a_few_very_heavy_rows_do_not_hide_the_signal(preset):
+    errors = []
+    for seed in range(20):
+        X, y, truth = sparse_problem(seed, n=200, p=10)
+        fit = preset().fit(X, y, np.r_[np.full(5, 1000.0), np.ones(195)])
+        errors.append(np.sum((fit.coef_ - truth) ** 2) / (truth @ truth))
+    assert np.mean(errors) < 0.3

@@ -28,7 +28,7 @@ def subroutine(function: F) -> F:
 
     It is spared reference counts, which are slow where many arrays are passed in an inner loop.
     """
-    bare = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    bare: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return numba.njit(**(_OPTIONS | bare))(function)
 
 

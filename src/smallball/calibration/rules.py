@@ -18,7 +18,7 @@ SMOOTHING = 1 / 6
 TEMPERATURE = 6
 # "auto" stops when the criterion has risen by this many standard errors, or the evidence has fallen this low.
 RISE, LEAST_EVIDENCE = 1.5, 0.7
-# A valley beyond that stop counts only if it is lower by this many.
+# A valley beyond that stop counts only if it is lower by this many, or by a factor e in risk.
 CLEAR = 3
 # From this many rows on, the criterion is smooth enough to be searched rather than tabulated.
 MANY_ROWS = 1000
@@ -46,6 +46,8 @@ def auto(walk: Walk, level: float) -> Point:
             deeper = deeper or _deeper_valley(walk, point, best)
             if point.alpha <= deeper:
                 break
+    if deeper and deeper < np.inf:  # The centre of two valleys would lie in neither.
+        points = [point for point in points if point.alpha < 10 * deeper] or points
     return _best(walk, points)
 
 
@@ -56,13 +58,12 @@ def _deeper_valley(walk: Walk, last: Point, best: Point) -> float:
     fast cycle under a spline. Where it is cheap, long steps look for it.
     """
     depth, kept, full = walk.driver.solver.cheap_depth(), len(walk.points), walk.problem.dim
-    found, least, alpha = np.inf, best.criterion, last.alpha
-    while alpha > depth and last.df <= last.spare and not (last.df > full and last.evidence < 0.01):
-        alphas = np.maximum(alpha * np.exp(-np.arange(1.0, 4.0 if 2 * full < last.spare else 2.0)), depth)
+    found, least, alpha, half = np.inf, best.criterion, last.alpha, len(walk.problem.data.y) / 2
+    while alpha > depth and last.df <= half and not (last.df > full and last.evidence < 0.01):
+        alphas = np.maximum(alpha * np.exp(-np.arange(1.0, 4.0 if full < half else 2.0)), depth)
         for last in walk.advance(np.unique(alphas)[::-1]):
-            if last.df <= last.spare and last.criterion < min(
-                least, best.criterion - CLEAR * _uncertainty(last)
-            ):
+            clear = best.criterion - min(CLEAR * _uncertainty(last), 1)
+            if last.df <= half and last.criterion < min(least, clear):
                 found, least = last.alpha, last.criterion
         alpha = last.alpha
     del walk.points[kept:]
