@@ -119,6 +119,6 @@ def paths(cases):
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     sb.Lasso().fit(*problems.regression(50, 2000, 5, 0.5)[:2])
-    sb.path(*problems.sparse_regression(1000, 5000, 2e-3, 50)[:2], sb.penalties.L1(), n_alphas=10)
+    sb.path(*problems.sparse_regression(2000, 10_000, 2e-3, 50)[:2], sb.penalties.L1(), n_alphas=10)
     ratios = list({"tuned": tuned, "path": paths}[sys.argv[1]](sys.argv[2:] or "01234"))
     print(f"\nGeometric mean {geometric_mean(ratios):.3g}, least {min(ratios):.3g}")

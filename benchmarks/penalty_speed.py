@@ -17,8 +17,8 @@ import smallball as sb
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import oracle
 
-# cvxpy needs one semi-definite block for each singular value of a general Schatten norm.
-SIDES = {"Schatten(1.5)": 16}
+# These grow fastest in cvxpy, and take minutes at the usual size.
+SIDES = {"Schatten(1.5)": 12, "Slope": 12, "Atomic": 24, "InfConvolution": 24, "Cone": 24}
 
 
 def beside_cvxpy(names):
@@ -49,6 +49,7 @@ def pursuit(_):
         "spgl1's error",
         "spgl1's non-zeros",
     )
+    sb.interpolate(np.eye(5), np.ones(5), sb.penalties.L1())
     for seed in range(3):
         rng = np.random.default_rng(seed)
         X, truth = rng.standard_normal((500, 2000)) / np.sqrt(500), np.zeros(2000)
