@@ -44,6 +44,7 @@ def tuned(problem, A, y, shape):
 def line(_):
     rng = np.random.default_rng(0)
     y = np.repeat(rng.standard_normal(1000), 1000) + 0.5 * rng.standard_normal(10**6)
+    sb.denoise(y[:10], alpha=1.0)
     ours, sort = timed(lambda: sb.denoise(y, alpha=10 / len(y)), 0.5)[0], timed(lambda: np.sort(y), 0.3)[0]
     header("1-D TV", "numpy.sort", "Times the sort")
     row(ours, sort, ours / sort)

@@ -62,7 +62,7 @@ def tuned(cases):
             y=y,
         )[0]
         scikit = np.inf
-        if X.size < WIDEST or X.shape[0] > X.shape[1]:
+        if X.size < WIDEST / 3 or X.shape[0] > X.shape[1]:
             scikit = timed(lambda X=X, y=y: linear_model.LassoCV(cv=10).fit(X, y), 0.3)[0]
         ratio = min(glmnet, adelie, scikit) / ours
         row(name, ours, glmnet, adelie, scikit, ratio, error(fit.coef_) / error(coef.ravel()))

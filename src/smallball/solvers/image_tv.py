@@ -27,6 +27,10 @@ class ImageTV(ProximalGradient):
         super().__init__(problem, settings, start)
         self.positive, self.tv = isinstance(problem.penalty, Positive), _tv(problem)
         self.grid = Grid(self.tv.grid(problem.dim), self.tv.channels, self.tv.isotropic, self.positive)
+        # The steps of one prox should cost about as much as the products between two of them.
+        design = problem.data.design
+        dense = design.has_columns and design.sparse_form() is None
+        self.inner = int(np.clip(design.shape[0] // 12, 8, 100)) if dense else 8
 
     @classmethod
     def refuses(cls, problem: Problem) -> str | None:
@@ -50,9 +54,8 @@ class ImageTV(ProximalGradient):
         split, dual, w = self.problem.penalty.split(self.problem.dim), alpha * self.grid.flat_dual(), self.w
         assert split is not None
         if self.positive:
-            push = (self.grid.flat_target() - self.w) * (alpha / self.grid.step) - split.matrix[
-                : len(dual)
-            ].T @ dual
+            pull = (self.grid.flat_target() - self.w) * (alpha / self.grid.step)
+            push = pull - split.matrix[: len(dual)].T @ dual
             dual, w = np.concatenate([dual, push]), raised(self.problem, w, self.tv.null_space(len(w)))
         return Candidate(alphas[:1], w[None], iterations, penalty_dual=SplitDual(split, dual))
 
@@ -67,7 +70,7 @@ class ImageTV(ProximalGradient):
 
     def _prox(self, v: Array, step: float) -> Array:
         self._aim(v, step)
-        return self.grid.run(8 + self.spent // 20)
+        return self.grid.run(self.inner + self.spent // 20)
 
     def _aim(self, v: Array, step: float) -> None:
         # Rounding in the dual shows in the gap directly, and through the ripple that it leaves on the image.

@@ -43,14 +43,14 @@ class NormalEquations:
         self.denoises = is_identity(self.design) and np.ndim(self.weights) == 0
         self.wide = bool(self.multiple) and self.design.has_columns and 2 * n < p and n <= LARGEST
         self.direct = self.denoises or self.wide or p <= LARGEST
-        self._inverse = lru_cache(maxsize=4)(self._invert)
+        self._inverses = lru_cache(maxsize=4)(self._invert)
 
     def solve(self, b: Array, rho: float, guess: Array) -> Array:
         if self.denoises:
             return self.split.solve_normal(b / rho, float(self.weights) / rho)
         if not self.direct:
             return self._iterate(b, rho, guess)
-        B, inverse = b.reshape(-1, self.outputs).T, self._inverse(float(f"{rho:.12e}"))
+        B, inverse = b.reshape(-1, self.outputs).T, self._inverses(float(f"{rho:.12e}"))
         if self.wide:
             return (
                 (B - self.design.rmatvec(self.design.matvec(B) @ inverse)) / (rho * self.multiple)
@@ -64,7 +64,7 @@ class NormalEquations:
     def _invert(self, rho: float) -> Array:
         n, p = self.design.shape
         if self.wide:
-            return np.linalg.inv(self._outer + np.eye(n) * (rho * self.multiple / self.weights))
+            return _inverse(self._outer + np.eye(n) * (rho * self.multiple / self.weights))
         system = self.design.gram(self.weights) + rho * (
             self.multiple * np.eye(p) if self.multiple else self.normal
         )
@@ -73,7 +73,7 @@ class NormalEquations:
         ):  # Neither term sees these directions, so any positive curvature will do.
             null = np.linalg.qr(self.split.null.T)[0]
             system += system.diagonal().mean() * null @ null.T
-        return np.linalg.inv(system)
+        return _inverse(system)
 
     def _iterate(self, b: Array, rho: float, guess: Array) -> Array:
         """A few conjugate gradients from the last solution. The error vanishes as the outer steps do."""
@@ -87,3 +87,14 @@ class NormalEquations:
         operator = LinearOperator((len(b),) * 2, apply, dtype=float)
         residual = self.split.visible(b - apply(guess))
         return guess + cg(operator, residual, rtol=0.02, atol=1e-15 * np.linalg.norm(b), maxiter=50)[0]
+
+
+def _inverse(matrix: Array) -> Array:
+    """The inverse of a positive definite matrix, by Cholesky's method at a third of the usual cost."""
+    from scipy.linalg import lapack
+
+    factor, indefinite = lapack.dpotrf(matrix)
+    if indefinite:  # By rounding only.
+        return np.linalg.inv(matrix)
+    upper = lapack.dpotri(factor, overwrite_c=True)[0]
+    return upper + np.triu(upper, 1).T
